@@ -1,0 +1,1 @@
+"""What a tool's author does before serving it: check, test, publish."""

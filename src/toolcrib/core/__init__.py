@@ -1,0 +1,1 @@
+"""Plain values and protocols that every other layer shares."""

@@ -1,0 +1,90 @@
+"""The error taxonomy: every refusal and failure of a call is one `CallError`."""
+
+from enum import StrEnum
+from typing import Any
+
+
+class Code(StrEnum):
+    VALIDATION_ERROR = "VALIDATION_ERROR"
+    NOT_FOUND = "NOT_FOUND"
+    PERMISSION_DENIED = "PERMISSION_DENIED"
+    PRECONDITION_FAILED = "PRECONDITION_FAILED"
+    APPROVAL_REQUIRED = "APPROVAL_REQUIRED"
+    RATE_LIMITED = "RATE_LIMITED"
+    OVERLOADED = "OVERLOADED"
+    DUPLICATE = "DUPLICATE"
+    TIMEOUT = "TIMEOUT"
+    CANCELLED = "CANCELLED"
+    DEPENDENCY_DOWN = "DEPENDENCY_DOWN"
+    OUTCOME_UNKNOWN = "OUTCOME_UNKNOWN"
+    RESOURCE_LIMIT = "RESOURCE_LIMIT"
+    OUTPUT_INVALID = "OUTPUT_INVALID"
+    INVALID_DEFINITION = "INVALID_DEFINITION"
+    TOOL_ERROR = "TOOL_ERROR"
+
+
+GUIDANCE: dict[str, str] = {
+    Code.VALIDATION_ERROR: "Correct the named arguments and call again.",
+    Code.NOT_FOUND: "Choose a tool from the current tool list.",
+    Code.PERMISSION_DENIED: "Do not retry or work around this. Tell the user what was refused.",
+    Code.PRECONDITION_FAILED: "This tool cannot be used now. Use another, or tell the user.",
+    Code.APPROVAL_REQUIRED: "Nothing ran. Tell the user that a person must approve this call.",
+    Code.RATE_LIMITED: "Wait before calling this tool again.",
+    Code.OVERLOADED: "Nothing ran. Wait briefly, then make the same call again.",
+    Code.DUPLICATE: "This request was already made. Do not repeat it.",
+    Code.TIMEOUT: "Nothing was changed. Try once more with a smaller request, then tell the user.",
+    Code.CANCELLED: "The call was stopped and nothing was changed.",
+    Code.DEPENDENCY_DOWN: "Nothing was changed. Try again later, or tell the user.",
+    Code.OUTCOME_UNKNOWN: (
+        "The change may have been made. Do not repeat the call; ask the user to check."
+    ),
+    Code.RESOURCE_LIMIT: "Ask for less: use a smaller input, a filter, a limit or a page.",
+    Code.OUTPUT_INVALID: "The tool's answer was unusable. Tell the user that the tool is faulty.",
+    Code.INVALID_DEFINITION: "Nothing ran. Tell the user that this tool needs repair.",
+    Code.TOOL_ERROR: "If the message points to the arguments, correct them; else tell the user.",
+}
+
+RETRYABLE = frozenset({Code.RATE_LIMITED, Code.OVERLOADED, Code.TIMEOUT, Code.DEPENDENCY_DOWN})
+
+
+class CallError(Exception):
+    """Why a call was refused or failed.
+
+    `message` and `guidance` are for the model. `fix` is for the operator alone, because it may
+    name files, settings and addresses.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        reason: str,
+        message: str,
+        *,
+        guidance: str | None = None,
+        fix: str | None = None,
+        retry_after_ms: int | None = None,
+        output: Any = None,
+    ) -> None:
+        super().__init__(message)
+        self.code = str(code)
+        self.reason = reason
+        self.message = message
+        self.guidance = guidance
+        self.fix = fix
+        self.retry_after_ms = retry_after_ms
+        self.output = output
+
+
+def over_limit(key: str, message: str, *, output: Any = None) -> CallError:
+    """The refusal for passing the `[limits]` entry `key`."""
+    return CallError(
+        Code.RESOURCE_LIMIT,
+        key,
+        f"{message} (limit: {key}).",
+        fix=f"Raise {key} under [limits] in toolcrib.toml.",
+        output=output,
+    )
+
+
+class ProjectError(Exception):
+    """The project cannot be used: its path, settings, lock file or state is at fault."""

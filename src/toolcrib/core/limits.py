@@ -1,0 +1,22 @@
+"""The `[limits]` table."""
+
+from dataclasses import dataclass
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    timeout_ms: int = 30_000
+    max_concurrency: int = 64
+    max_concurrency_per_conversation: int = 16
+    max_queue: int = 1024
+    max_input_bytes: int = 4 * MIB
+    max_depth: int = 64
+    max_output_bytes: int = 256 * KIB
+    max_artifact_bytes: int = 128 * KIB
+    max_response_bytes: int = 10 * MIB
+    max_document_bytes: int = 16 * MIB
+    js_memory_mb: int = 128
+    js_statements: int = 50_000_000

@@ -1,0 +1,1 @@
+"""Reading and rewriting the files that users write, with positions for errors."""

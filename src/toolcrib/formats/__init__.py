@@ -1,0 +1,1 @@
+"""The shapes in which models and clients see tools and results."""

@@ -1,0 +1,1 @@
+"""Where a tool's code and its I/O are confined."""

@@ -1,0 +1,1 @@
+"""Untrusted JavaScript, run by QuickJS inside WebAssembly."""

@@ -1,0 +1,194 @@
+"""The QuickJS guest. This is the only module that knows its imports and exports."""
+
+import hashlib
+import importlib.util
+import os
+import struct
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from toolcrib.sandbox.javascript.wasm import GuestTrapError, Instance, Linked
+
+GUEST_SHA256 = "647ab11ae29cc6d39a6d17d3aa1e7a6a0b5fb9c44b4864475a18bc644f926050"
+STATEMENTS_PER_POLL = 10_000
+# The guest's C stack fills the bottom of its memory, and holds nothing between calls.
+STACK_BYTES = 1024 * 1024
+
+_CALL_EXPORTS = (
+    "call_function",
+    "eval_code",
+    "execute_pending_jobs",
+    "get_string",
+    "new_string",
+    "qjs_alloc",
+    "qjs_free",
+    "qjs_last_len",
+    "qjs_last_ptr",
+)
+_SETUP_EXPORTS = ("global_object", "new_function", "set_prop")
+_SUCCESS = 0
+_REALTIME_CLOCK = 0
+
+
+class OutOfMemoryError(GuestTrapError):
+    def __init__(self) -> None:
+        super().__init__("out of memory")
+
+
+class Host(Protocol):
+    """What a running guest talks to."""
+
+    largest_message: int
+
+    def answer(self, request: bytes | None) -> bytes:
+        """Reply to one request; None stands for one above `largest_message`."""
+
+    def count_statements(self, count: int) -> None: ...
+
+    def should_stop(self) -> bool: ...
+
+
+def read_guest() -> bytes:
+    # Importing the package would load its own driver, which is not used.
+    package = importlib.util.find_spec("quickjs_rs")
+    if package is None or package.origin is None:
+        raise RuntimeError("the quickjs-rs package is missing; reinstall toolcrib")
+    binary = Path(package.origin).with_name("_guest.wasm").read_bytes()
+    if hashlib.sha256(binary).hexdigest() != GUEST_SHA256:
+        raise RuntimeError("quickjs-rs holds an unexpected engine binary; reinstall toolcrib")
+    return binary
+
+
+class Guest:
+    """One QuickJS state. It runs one job and is then thrown away."""
+
+    def __init__(self, linked: Linked, exports: tuple[str, ...] = _CALL_EXPORTS) -> None:
+        self._host: Host | None = None
+        self._step = 0
+        self._wasm = Instance(linked, self, exports)
+        self._slots = self._allocate(bytes(8))  # one argument, one result
+
+    @classmethod
+    def memory_after(cls, linked: Linked, prelude: str) -> bytes:
+        """Evaluate the prelude in a new guest and return the guest's whole memory."""
+        guest = cls(linked, _CALL_EXPORTS + _SETUP_EXPORTS)
+        wasm = guest._wasm
+        try:
+            guest._evaluate(b"0")  # the first evaluation creates the engine
+            name = b"__host"
+            address = guest._allocate(name)
+            function = wasm.call("new_function", address, len(name))
+            wasm.call("set_prop", wasm.call("global_object"), address, len(name), function)
+            fault = guest._read_string(guest._evaluate(prelude.encode()), STACK_BYTES)
+            if fault:
+                raise RuntimeError(f"the JavaScript prelude failed: {fault.decode()}")
+            return wasm.read(0, wasm.memory_size)
+        finally:
+            guest.close()
+
+    def prepare(self) -> None:
+        """Take the prelude's entry point, which then removes itself from the globals."""
+        self._step = self._evaluate(b"__enter()")
+
+    def run(self, job: bytes, host: Host, memory_limit: int) -> bytes | None:
+        """Run a job until no promise can make progress. None means an oversized outcome."""
+        self._host = host
+        self._wasm.limit_memory(memory_limit)
+        self._call_step(job)
+        while self._wasm.call("execute_pending_jobs") and not host.should_stop():
+            pass
+        return self._read_string(self._call_step(b""), host.largest_message)
+
+    @property
+    def memory_size(self) -> int:
+        return self._wasm.memory_size
+
+    def close(self) -> None:
+        self._wasm.close()
+        del self._wasm, self._host  # break the cycles, so that nothing waits for the collector
+
+    def should_stop(self) -> bool:
+        return self._host is not None and self._host.should_stop()
+
+    def _evaluate(self, source: bytes) -> int:
+        status = self._wasm.call("eval_code", self._allocate(source), len(source), self._slots + 4)
+        return self._result(status)
+
+    def _call_step(self, argument: bytes) -> int:
+        self._wasm.write(self._slots, struct.pack("<I", self._new_string(argument)))
+        step, slots = self._step, self._slots
+        return self._result(self._wasm.call("call_function", step, step, slots, 1, slots + 4))
+
+    def _result(self, status: int) -> int:
+        # The prelude catches whatever is thrown, unless no memory is left to do so.
+        if status != _SUCCESS:
+            raise OutOfMemoryError
+        return int.from_bytes(self._wasm.read(self._slots + 4, 4), "little")
+
+    def _allocate(self, data: bytes) -> int:
+        address = self._wasm.call("qjs_alloc", len(data) or 1)
+        if not address:
+            raise OutOfMemoryError
+        self._wasm.write(address, data)
+        return address
+
+    def _new_string(self, text: bytes) -> int:
+        address = self._allocate(text)
+        handle = self._wasm.call("new_string", address, len(text))
+        self._wasm.call("qjs_free", address, len(text) or 1)
+        if not handle:
+            raise OutOfMemoryError
+        return handle
+
+    def _read_string(self, handle: int, most: int) -> bytes | None:
+        if self._wasm.call("get_string", handle) != _SUCCESS:
+            raise OutOfMemoryError
+        length = self._wasm.call("qjs_last_len")
+        return None if length > most else self._wasm.read(self._wasm.call("qjs_last_ptr"), length)
+
+    def _host_call(self, _name: int, _length: int, _this: int, count: int, handles: int) -> int:
+        if self._host is None or count != 1:
+            raise GuestTrapError("unexpected host call")
+        handle = int.from_bytes(self._wasm.read(handles, 4), "little")
+        reply = self._host.answer(self._read_string(handle, self._host.largest_message))
+        if self._host.should_stop():
+            raise GuestTrapError("stopped")
+        return self._new_string(reply)
+
+    def _host_interrupt(self) -> int:
+        if self._host is not None:
+            self._host.count_statements(STATEMENTS_PER_POLL)
+        if self.should_stop():
+            # A trap, unlike the engine's own interrupt, cannot become a rejected promise.
+            raise GuestTrapError("stopped")
+        return 0
+
+    def _clock_time_get(self, clock: int, _precision: int, address: int) -> int:
+        now = time.time_ns() if clock == _REALTIME_CLOCK else time.monotonic_ns()
+        self._wasm.write(address, struct.pack("<Q", now))
+        return _SUCCESS
+
+    def _random_get(self, address: int, length: int) -> int:
+        self._wasm.write(address, os.urandom(min(length, 65_536)))
+        return _SUCCESS
+
+    def _environ_sizes_get(self, count_address: int, size_address: int) -> int:
+        self._wasm.write(count_address, bytes(4))
+        self._wasm.write(size_address, bytes(4))
+        return _SUCCESS
+
+    def _find_no_module(self, *_arguments: int) -> int:
+        return 0
+
+
+IMPORTS: dict[str, Callable[..., int]] = {
+    "host_call": Guest._host_call,
+    "host_interrupt": Guest._host_interrupt,
+    "host_module_load": Guest._find_no_module,
+    "host_module_normalize": Guest._find_no_module,
+    "clock_time_get": Guest._clock_time_get,
+    "environ_sizes_get": Guest._environ_sizes_get,
+    "random_get": Guest._random_get,
+}

@@ -1,0 +1,66 @@
+// Shared by every other prelude file. All of it runs once, before the snapshot is taken, so no
+// file may call the host, read the clock or draw a random number while it loads.
+
+const send = globalThis.__host;
+delete globalThis.__host;
+
+const { parse: parseJson, stringify: toJson } = JSON;
+const ERROR_CLASSES = { Error, RangeError, SyntaxError, TypeError };
+
+// The number under which the host keeps the refusal behind an error.
+const refusals = new WeakMap();
+
+// Functions to call with the job, just before the tool's code is compiled.
+const beforeRun = [];
+
+const safety = {};
+
+// Integers that a Number would round become BigInts.
+function keepIntegersExact(_key, value, { source }) {
+  const inexact = typeof value === "number" && !Number.isSafeInteger(value);
+  return inexact && /^-?\d+$/.test(source) ? BigInt(source) : value;
+}
+
+function makeError(name, message) {
+  if (Object.hasOwn(ERROR_CLASSES, name)) return new ERROR_CLASSES[name](message);
+  return Object.defineProperty(new Error(message), "name", {
+    value: name,
+    writable: true,
+    configurable: true,
+  });
+}
+
+// Calls a helper on the host. bridge.py describes the messages.
+function host(operation, ...values) {
+  const reply = send(toJson([operation, ...values]));
+  const body = reply.slice(1);
+  if (reply[0] === "s") return body;
+  if (reply[0] === "j") return parseJson(body);
+  if (reply[0] === "n") return parseJson(body, keepIntegersExact);
+  const { name, message, refusal } = parseJson(body);
+  const error = makeError(name, message);
+  if (refusal !== null) refusals.set(error, refusal);
+  throw error;
+}
+
+// Adds members the way built-ins have them: replaceable, and hidden from enumeration.
+function define(target, members) {
+  for (const key of Reflect.ownKeys(members)) {
+    const descriptor = Object.getOwnPropertyDescriptor(members, key);
+    Object.defineProperty(target, key, { ...descriptor, enumerable: false });
+  }
+  return target;
+}
+
+// Tools written for synchronous helpers use `value` as it is, and tools written for the web call
+// `then` on it. This serves both; `plain` gives the same value without the promise's methods.
+function alsoPromise(value, plain) {
+  const settled = () => Promise.resolve(plain());
+  return define(value, {
+    then: (onValue, onError) => settled().then(onValue, onError),
+    catch: (onError) => settled().catch(onError),
+    finally: (onEither) => settled().finally(onEither),
+  });
+}
+
+define(globalThis, { safety });

@@ -1,0 +1,1 @@
+"""Serving the catalog to clients."""

@@ -1,0 +1,1 @@
+"""What is recorded about a call, and what is hidden before it leaves."""
