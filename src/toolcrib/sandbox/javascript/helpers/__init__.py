@@ -7,5 +7,17 @@ time and memory.
 
 # The first part of an operation's name, and the module that serves it.
 MODULES = {
+    "crypto": "crypto",
+    "csv": "csv_text",
+    "html": "html.operations",
+    "regexp": "regexp",
+    "text": "text",
+    "url": "url",
+    "xml": "xml_text",
+    "yaml": "yaml_text",
+    "intlCollation": "intl.collation",
+    "intlDates": "intl.dates",
+    "intlLocales": "intl.locales",
+    "intlNumbers": "intl.numbers",
     "system": "system",
 }
