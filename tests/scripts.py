@@ -1,24 +1,47 @@
-"""Runs a snippet of JavaScript as a tool would."""
+"""Runs a snippet of JavaScript as a real tool."""
 
-import time
+import json
+import tempfile
+from pathlib import Path
 
-from toolcrib.core.errors import CallError
-from toolcrib.core.limits import Limits
-from toolcrib.sandbox.javascript.runner import Run
-from toolcrib.sandbox.javascript.script import Script
-from toolcrib.sandbox.javascript.session import Session
+from support import spec
+
+from toolcrib import Runtime
+
+_TYPES = {
+    bool: "BOOLEAN",
+    int: "NUMBER",
+    float: "NUMBER",
+    list: "ARRAY",
+    tuple: "ARRAY",
+    dict: "OBJECT",
+}
+_SAMPLES = {"NUMBER": "1", "ARRAY": "[]", "OBJECT": "{}"}
+
+
+async def result_of(code, **arguments):
+    """Each keyword is a variable that the snippet sees."""
+    params = []
+    for name, value in arguments.items():
+        kind = _TYPES.get(type(value), "STRING")
+        sample = _SAMPLES.get(kind, "true")
+        params.append(
+            {"name": name, "type": kind, "required": value is not None, "testValue": sample}
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "snippet.json")
+        path.write_text(json.dumps(spec("snippet", code, *params)))
+        async with Runtime.open(path, state=":memory:") as runtime:
+            return await runtime.call("snippet", arguments)
 
 
 async def value_of(code, **arguments):
-    """What the snippet returns. Each keyword is a variable that it sees."""
-    session = Session(Limits(), time.monotonic() + 30, lambda line: None)
-    return await Run(Script.of(code, arguments), session, arguments).result()
+    result = await result_of(code, **arguments)
+    assert result.ok, result.error
+    return result.output
 
 
 async def error_of(code, **arguments):
-    """The error that the snippet ends with: it has `code`, `reason` and `message`."""
-    try:
-        value = await value_of(code, **arguments)
-    except CallError as error:
-        return error
-    raise AssertionError(f"expected an error, got {value!r}")
+    result = await result_of(code, **arguments)
+    assert not result.ok, f"expected an error, got {result.output!r}"
+    return result.error

@@ -88,3 +88,7 @@ def over_limit(key: str, message: str, *, output: Any = None) -> CallError:
 
 class ProjectError(Exception):
     """The project cannot be used: its path, settings, lock file or state is at fault."""
+
+
+class StoreError(Exception):
+    """The state database could not be read or written."""

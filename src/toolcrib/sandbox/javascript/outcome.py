@@ -12,8 +12,10 @@ from toolcrib.sandbox.javascript.bridge import Bridge
 from toolcrib.sandbox.javascript.script import BODY_LINE, Script
 from toolcrib.sandbox.javascript.wasm import GuestTrapError
 
-# The engine calls evaluated source "<input>", and the prelude something else.
-_OWN_FRAME = re.compile(r"<input>:(\d+):\d+")
+# The engine calls evaluated source "<input>", and the prelude something else. It says "<input>"
+# for the text given to JSON.parse too, but then names no function.
+_OWN_FRAME = re.compile(r"<input>:(\d+):\d+\)")
+_SOURCE_POSITION = re.compile(r"<input>:(\d+):\d+")
 _MEMORY_ERRORS = re.compile(
     r"(InternalError|SyntaxError): (out of memory|string too long)"
     r"|RangeError: invalid (string|array buffer) length"
@@ -34,16 +36,6 @@ _WHY_ABSENT = {
 }
 
 
-class ScriptFailedError(CallError):
-    """The script threw, at `line` of its own body when that is known."""
-
-    def __init__(self, reason: str, description: str, line: int | None) -> None:
-        place = "" if line is None else f" (line {line} of the tool's code)"
-        super().__init__(Code.TOOL_ERROR, reason, description + place)
-        self.description = description
-        self.line = line
-
-
 def read_outcome(
     outcome: bytes | None, script: Script, bridge: Bridge, limits: Limits, memory_used: int
 ) -> Any:
@@ -54,15 +46,17 @@ def read_outcome(
     if mark == b"?":
         if _is_full(memory_used, limits):
             raise _out_of_memory(limits)
-        raise ScriptFailedError(
-            "never_settles", "The code awaits a promise that never settles.", None
+        raise CallError(
+            Code.TOOL_ERROR, "never_settles", "The code awaits a promise that never settles."
         )
     try:
         content = json.loads(body)
     except RecursionError:
         raise over_limit("max_depth", "The result is nested too deeply") from None
     except ValueError:
-        raise ScriptFailedError("bad_result", "The result cannot be read as JSON.", None) from None
+        raise CallError(
+            Code.TOOL_ERROR, "bad_result", "The result cannot be read as JSON."
+        ) from None
     if mark == b"=":
         return content
     raise _failure(content, script, bridge, limits, memory_used)
@@ -87,11 +81,18 @@ def _failure(
     if (absent := _UNDEFINED_NAME.match(text)) and absent[1] in _WHY_ABSENT:
         text = f"{text}. {_WHY_ABSENT[absent[1]]}"
     reason = "syntax_error" if thrown.get("compiling") else "exception"
-    return ScriptFailedError(reason, text, _own_line(str(thrown.get("stack")), script))
+    line = _own_line(thrown, script)
+    # The engine puts an assignment to a constant on the wrong line; the message names it anyway.
+    if line is not None and not text.endswith("is read-only"):
+        nearness = "" if thrown.get("exactLines") else "at or after "
+        text = f"{text} ({nearness}line {line} of the tool's code)"
+    return CallError(Code.TOOL_ERROR, reason, text)
 
 
-def _own_line(stack: str, script: Script) -> int | None:
-    frame = _OWN_FRAME.search(stack)
+def _own_line(thrown: dict[str, Any], script: Script) -> int | None:
+    frame = (_SOURCE_POSITION if thrown.get("compiling") else _OWN_FRAME).search(
+        str(thrown.get("stack"))
+    )
     if frame is None:
         return None
     last_line = script.source.count("\n") - 1

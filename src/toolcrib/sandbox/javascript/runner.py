@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any
 
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.limits import MIB
 from toolcrib.sandbox.javascript.bridge import Bridge
 from toolcrib.sandbox.javascript.guest import Guest
+from toolcrib.sandbox.javascript.line_marks import MARKS
 from toolcrib.sandbox.javascript.outcome import explain_trap, read_outcome
 from toolcrib.sandbox.javascript.script import Script
 from toolcrib.sandbox.javascript.session import Session
@@ -34,6 +35,8 @@ class Run:
         self._session = session
         self._job = {
             "source": script.source,
+            "lineMarks": MARKS,
+            "plainRegexes": script.has_plain_regexes,
             "names": script.names,
             "args": arguments,
             "variables": variables or {},
@@ -100,7 +103,6 @@ class Run:
         return read_outcome(outcome, self._script, bridge, limits, guest.memory_size)
 
 
-async def warm_up(session: Session) -> None:
+def warm_up(session: Session) -> Awaitable[None] | None:
     """Load the engine, so that its first start is not charged to a call's deadline."""
-    if not POOL.is_warm:
-        await Run(Script.of("", ()), session, {}).result()
+    return None if POOL.is_warm else Run(Script.of("", ()), session, {}).result()

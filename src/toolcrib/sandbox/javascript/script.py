@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from toolcrib.sandbox.javascript.helpers.regexp import has_plain_regexes
+from toolcrib.sandbox.javascript.line_marks import with_line_marks
+
 # The wrapper puts the body on this line of the evaluated source.
 BODY_LINE = 2
 
@@ -18,6 +21,7 @@ class Script:
     source: str
     names: tuple[str, ...]
     """The values that the body sees as variables, in the wrapper's order."""
+    has_plain_regexes: bool
 
     @classmethod
     def of(cls, body: str, names: Iterable[str]) -> "Script":
@@ -26,7 +30,7 @@ class Script:
         variables = tuple(dict.fromkeys(filter(is_variable_name, names)))
         parameters = ",".join(("args", *variables))
         opening = f"(function({parameters}){{return async function(){{"
-        return cls(f"{opening}\n{body}\n}}}})", variables)
+        return cls(f"{opening}\n{with_line_marks(body)}\n}}}})", variables, has_plain_regexes(body))
 
 
 def is_variable_name(name: str) -> bool:

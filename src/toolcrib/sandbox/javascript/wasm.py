@@ -56,11 +56,11 @@ class Linked:
         linker = wasmtime.Linker(engine)
         self._callbacks = []  # wasmtime holds only raw pointers to these
         for wanted in module.imports:
-            signature = wanted.type
-            if wanted.name in imports and isinstance(signature, wasmtime.FuncType):
-                callback = _as_callback(imports[wanted.name], len(signature.params))
+            signature, label = wanted.type, str(wanted.name)
+            if label in imports and isinstance(signature, wasmtime.FuncType):
+                callback = _as_callback(imports[label], len(signature.params))
                 self._callbacks.append(callback)
-                space, name = wanted.module.encode(), wanted.name.encode()
+                space, name = wanted.module.encode(), label.encode()
                 error = ffi.wasmtime_linker_define_func_unchecked(
                     linker.ptr(),
                     *(space, len(space), name, len(name)),

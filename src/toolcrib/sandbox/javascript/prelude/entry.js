@@ -4,6 +4,7 @@
 const evaluate = eval; // an indirect eval is global and not strict
 const { rawJSON } = JSON;
 let outcome = "?";
+let exactLines = true;
 
 function exactIntegers(_key, value) {
   return typeof value === "bigint" ? rawJSON(String(value)) : value;
@@ -32,14 +33,26 @@ function fail(thrown, compiling) {
   const text = toJson(String(describe(thrown)));
   const stack = toJson(typeof thrown?.stack === "string" ? thrown.stack : "");
   const refusal = toJson(refusals.get(thrown) ?? null);
-  outcome = `!{"text":${text},"stack":${stack},"refusal":${refusal},"compiling":${compiling}}`;
+  const facts = `"refusal":${refusal},"compiling":${compiling},"exactLines":${exactLines}`;
+  outcome = `!{"text":${text},"stack":${stack},${facts}}`;
+}
+
+// line_marks.py says why the marks are there, and why they may have to go.
+function compile({ source, lineMarks }) {
+  try {
+    return evaluate(source);
+  } catch {
+    const bind = evaluate(lineMarks.reduce((text, mark) => text.replaceAll(mark, ""), source));
+    exactLines = false;
+    return bind;
+  }
 }
 
 async function run(job) {
   let compiling = true;
   try {
     for (const prepare of beforeRun) prepare(job);
-    const bind = evaluate(job.source);
+    const bind = compile(job);
     compiling = false;
     const { args, variables } = job;
     const valueOf = (name) => {

@@ -1,0 +1,65 @@
+"""Records passes: in the lock file, and in the tools' own files."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.limits import Limits
+from toolcrib.core.settings import STATE_FOLDER
+from toolcrib.core.tool import Tool
+from toolcrib.documents.lock import Lock
+from toolcrib.documents.text import TextFile, UnreadableError, read_text, write_atomically
+from toolcrib.kinds.loading import declarations_in
+from toolcrib.kinds.registry import PUBLISHERS
+
+
+def record_passes(root: Path, tools: Sequence[Tool], limits: Limits) -> None:
+    by_file = defaultdict(list)
+    for tool in tools:
+        by_file[tool.source.path].append(tool)
+    try:
+        (root / STATE_FOLDER).mkdir(exist_ok=True)
+        with FileLock(root / STATE_FOLDER / "publish.lock"):
+            rewritten = {
+                path: _rewrite(path, passed, limits) for path, passed in by_file.items() if path
+            }
+            lock = Lock.read(root)
+            for tool in tools:
+                lock.record_pass(tool.name, tool.content_hash, tested=True)
+            # The lock goes first: a crash in between leaves a draft, never an unpinned tool.
+            lock.write(root)
+            for path, content in rewritten.items():
+                if content is not None:
+                    write_atomically(path, content)
+    except OSError as error:
+        raise ProjectError(
+            f"Publishing could not write {error.filename}: {error.strerror}."
+        ) from None
+
+
+def _rewrite(path: Path, tools: Sequence[Tool], limits: Limits) -> bytes | None:
+    """The file's new content, or None if it needs no change."""
+    label = tools[0].source.file
+    try:
+        file = read_text(path, limits.max_document_bytes)
+        current = _as_they_stand(file, path, label, tools)
+    except UnreadableError as error:
+        raise ProjectError(f"{label}: {error}") from None
+    text = PUBLISHERS[tools[0].kind](file, current)
+    return None if text == file.text else file.encode(text)
+
+
+def _as_they_stand(file: TextFile, path: Path, label: str, tools: Sequence[Tool]) -> list[Tool]:
+    """Find the tools again, since the file may have been edited while their tests ran."""
+    declared = {each.name: each for each in declarations_in(file, path, label) or ()}
+    for tool in tools:
+        if tool.name not in declared or declared[tool.name].content_hash != tool.content_hash:
+            raise ProjectError(
+                f"'{tool.name}' changed in {label} after it was loaded, so nothing was published. "
+                "Publish again."
+            )
+    return [replace(tool, source=declared[tool.name].source) for tool in tools]

@@ -1,0 +1,116 @@
+"""`init`, `check`, `test` and `publish`."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from toolcrib.cli import options, output
+from toolcrib.cli.catalog import NO_TOOLS
+from toolcrib.cli.options import GLOBAL, with_project
+
+if TYPE_CHECKING:
+    from toolcrib.authoring.local_pass import PassOutcome
+    from toolcrib.core.findings import Finding
+    from toolcrib.project import Project
+
+
+@click.command()
+@click.argument("folder", default=".")
+@options.as_json
+def init(folder: str, as_json: bool) -> None:
+    """Start a project with a working tool. No file is overwritten."""
+    from toolcrib.authoring.scaffold import create_project
+
+    target = GLOBAL.path / folder
+    created, kept = create_project(target)
+    if as_json:
+        output.json_value({"folder": str(target), "created": created, "kept": kept})
+        return
+    output.table(("", ""), [*(("created", n) for n in created), *(("kept", n) for n in kept)])
+    prefix = "toolcrib" if target == Path() else f"toolcrib -C {shlex.quote(str(target))}"
+    output.line(f"\nNext:\n  {prefix} call word_count text='hello there'\n  {prefix} serve")
+
+
+@click.command()
+@options.as_json
+def check(as_json: bool) -> None:
+    """Report what is wrong in the tools and settings, without running any tool."""
+
+    async def work(project: "Project") -> tuple[list["Finding"], int]:
+        with output.progress("Checking") as show:
+            return await project.check(show), len(project.catalog.tools)
+
+    findings, tools = with_project(work)
+    errors = sum(finding.severity == "error" for finding in findings)
+    if as_json:
+        output.json_value([finding.to_dict() for finding in findings])
+    else:
+        for finding in findings:
+            output.line(f"{finding.severity}: {finding}")
+        warnings = output.count(len(findings) - errors, "warning")
+        output.line(f"{output.count(tools, 'tool')}: {output.count(errors, 'error')}, {warnings}.")
+        if not tools:
+            output.note(NO_TOOLS)
+    sys.exit(1 if errors else 0)
+
+
+@click.command("test")
+@click.argument("names", nargs=-1)
+@options.as_json
+def run_tests(names: tuple[str, ...], as_json: bool) -> None:
+    """Run the Local Pass: each tool's test values, through the real pipeline.
+
+    Without NAMES, every tool is tested.
+    """
+
+    async def work(project: "Project") -> list["PassOutcome"]:
+        with output.progress("Testing") as show:
+            return await project.test(names, show)
+
+    _report(with_project(work), "passed", as_json)
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@options.as_json
+def publish(names: tuple[str, ...], as_json: bool) -> None:
+    """Run the Local Pass, and make each tool that passes ready to serve.
+
+    Without NAMES, every tool is published.
+    """
+
+    async def work(project: "Project") -> list["PassOutcome"]:
+        with output.progress("Publishing") as show:
+            outcomes = await project.publish(names, show)
+        for tool in (project.tool(outcome.name) for outcome in outcomes if outcome.passed):
+            if tool.reason:
+                output.note(f"{tool.name} passed, but toolcrib.toml keeps it {tool.state}.")
+        return outcomes
+
+    _report(with_project(work), "published", as_json)
+
+
+def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None:
+    failed = [outcome for outcome in outcomes if not outcome.passed]
+    if as_json:
+        output.json_value([outcome.to_dict() for outcome in outcomes])
+    elif not outcomes:
+        output.note(NO_TOOLS)
+    else:
+        rows = [
+            (each.name, "FAIL", each.error.code)
+            if each.error
+            else (each.name, "pass", output.brief(each.output))
+            for each in outcomes
+        ]
+        output.table(("NAME", "RESULT", "OUTPUT"), rows)
+        for each in failed:
+            lines = [f"log: {line}" for line in each.logs[-10:]]
+            lines += output.failure_lines(each.error) if each.error else []
+            output.line("\n  ".join([f"\n{each.name}: LOCAL_PASS_FAILED", *lines]))
+        output.line(f"\n{len(outcomes) - len(failed)} {verb}, {len(failed)} failed.")
+    sys.exit(1 if failed else 0)

@@ -1,0 +1,66 @@
+"""Options that several commands share, and the project that they name."""
+
+import functools
+import gc
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from toolcrib.core.call import Caller
+
+if TYPE_CHECKING:
+    from toolcrib.project import Project
+
+T = TypeVar("T")
+
+as_json = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON value, nothing else."
+)
+
+
+@dataclass(slots=True)
+class GlobalOptions:
+    path: Path = Path()
+    env_files: list[Path] = field(default_factory=list)
+    debug: bool = False
+
+
+GLOBAL = GlobalOptions()
+
+
+def with_caller(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say who is calling, and pass them on as `caller`."""
+
+    @click.option("--caller", default="local", metavar="ID", help="Who is calling.")
+    @click.option("--role", "roles", multiple=True, metavar="ROLE", help="A role. Repeats.")
+    @functools.wraps(command)
+    def wrapper(caller: str, roles: tuple[str, ...], **others: Any) -> None:
+        if not caller.strip():
+            raise click.BadParameter("it must not be blank.", param_hint="--caller")
+        command(caller=Caller(caller, roles), **others)
+
+    return wrapper
+
+
+def open_project() -> "Project":
+    from toolcrib.project import Project
+
+    try:
+        return Project(GLOBAL.path, env_files=GLOBAL.env_files)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def with_project(work: Callable[["Project"], Awaitable[T]]) -> T:
+    """Open the project, do the work on an event loop, and close it."""
+    import asyncio
+
+    async def session(project: "Project") -> T:
+        async with project:
+            return await work(project)
+
+    return asyncio.run(session(open_project()))

@@ -1,0 +1,53 @@
+"""A request to run a tool, and who makes it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Caller:
+    """The person or agent on whose behalf a tool runs."""
+
+    id: str
+    roles: tuple[str, ...]
+    scopes: tuple[str, ...]
+    segment: str | None
+
+    def __init__(
+        self,
+        id: str = "local",  # noqa: A002
+        roles: Iterable[str] = (),
+        scopes: Iterable[str] = (),
+        segment: str | None = None,
+    ) -> None:
+        if not isinstance(id, str) or not id.strip():
+            raise ValueError("a caller's id must be a string that is not blank")
+        object.__setattr__(self, "id", id)
+        object.__setattr__(self, "roles", _names(roles))
+        object.__setattr__(self, "scopes", _names(scopes))
+        object.__setattr__(self, "segment", segment)
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    # One string is one name, not a sequence of letters.
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+LOCAL = Caller()
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """Marks a call as part of a Local Pass."""
+
+
+@dataclass(slots=True)
+class Call:
+    name: str
+    arguments: Any
+    caller: Caller = LOCAL
+    conversation: str | None = None
+    channel: str = "api"
+    """How the call arrived: api, cli, mcp or test."""
+    trial: Trial | None = None

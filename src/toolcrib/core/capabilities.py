@@ -1,0 +1,76 @@
+"""What a tool asks to reach, and the risk that follows from it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+
+class NetworkMode(StrEnum):
+    BLOCKED = "blocked"
+    ALLOWLIST = "allowlist"
+    STRICT = "strict"
+    OPEN = "open"
+
+
+class Effect(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    DESTRUCTIVE = "destructive"
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    network: NetworkMode = NetworkMode.BLOCKED
+    hosts: tuple[str, ...] = ()
+    read: bool = False
+    write: bool = False
+    base_path: str | None = None
+
+    @property
+    def uses_network(self) -> bool:
+        return self.network is not NetworkMode.BLOCKED
+
+    @property
+    def uses_files(self) -> bool:
+        return self.read or self.write
+
+    @property
+    def wants_open_network(self) -> bool:
+        return self.network is NetworkMode.OPEN or "*" in self.hosts
+
+
+def risk_level(capabilities: Capabilities, effect: Effect) -> int:
+    """The Safe Tool Spec's scale. It defines no trigger for levels 1 and 2."""
+    if effect is Effect.DESTRUCTIVE:
+        return 5
+    if capabilities.wants_open_network or capabilities.write:
+        return 4
+    if capabilities.uses_network or capabilities.read:
+        return 3
+    return 0
+
+
+def tool_safety(capabilities: Capabilities, category: str) -> dict[str, Any]:
+    """The Safe Tool Spec's `toolSafety` block for a resolved posture."""
+    helpers = ["safety.parser/v1"]
+    if capabilities.uses_network:
+        helpers.append("safety.http/v1")
+    if capabilities.uses_files:
+        helpers.append("safety.fs/v1")
+    return {
+        "version": "1.0",
+        "runtime": {
+            "id": "toolcrib/quickjs-wasm",
+            "minVersion": "0.1.0",
+            "ecmaVersion": "2024",
+            "javaInterop": False,
+            "helpers": helpers,
+            "console": True,
+        },
+        "category": {"source": "user", "id": category},
+        "capabilities": {
+            "network": {"mode": str(capabilities.network), "hosts": list(capabilities.hosts)},
+            "fileRead": capabilities.read,
+            "fileWrite": capabilities.write,
+        },
+    }

@@ -1,0 +1,54 @@
+"""What every call gives back."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+_ONLY_WHEN_SET = ("retry_after_ms", "fix")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a call did not succeed."""
+
+    code: str
+    reason: str
+    message: str
+    guidance: str
+    retryable: bool
+    retry_after_ms: int | None = None
+    fix: str | None = None
+    """What the operator can change. It is never sent to a model."""
+
+    def to_dict(self, *, for_model: bool = False) -> dict[str, Any]:
+        fields = asdict(self)
+        if for_model:
+            fields["fix"] = None
+        return {k: v for k, v in fields.items() if v is not None or k not in _ONLY_WHEN_SET}
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    ok: bool
+    tool: str
+    request_id: str
+    output: Any = None
+    error: Failure | None = None
+    latency_ms: float = 0.0
+    retry_count: int = 0
+    replayed: bool = False
+    flags: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "tool": self.tool,
+            "request_id": self.request_id,
+            "output": self.output,
+            "error": self.error.to_dict() if self.error else None,
+            "latency_ms": self.latency_ms,
+            "retry_count": self.retry_count,
+            "replayed": self.replayed,
+            "flags": self.flags,
+            "logs": self.logs,
+        }

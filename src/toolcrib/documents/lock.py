@@ -1,0 +1,58 @@
+"""`toolcrib.lock`: which content of each tool has passed its tests."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.limits import MIB
+from toolcrib.core.settings import LOCK_FILE
+from toolcrib.documents.json_text import JsonText
+from toolcrib.documents.shapes import shape
+from toolcrib.documents.text import UnreadableError, read_text, write_atomically
+
+FORMAT_VERSION = 1
+_LARGEST = 64 * MIB
+
+
+@dataclass(slots=True)
+class Lock:
+    content: dict[str, Any] = field(default_factory=lambda: {"version": FORMAT_VERSION})
+
+    @classmethod
+    def read(cls, root: Path | None) -> "Lock":
+        if root is None or not os.path.lexists(root / LOCK_FILE):
+            return cls()
+        try:
+            document = JsonText(read_text(root / LOCK_FILE, _LARGEST).text).document(LOCK_FILE)
+        except UnreadableError as error:
+            raise _damaged(error.line, str(error)) from None
+        version = document.value.get("version") if isinstance(document.value, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ProjectError(f"{LOCK_FILE} was written by a newer toolcrib. Upgrade toolcrib.")
+        for repeated in document.repeated_keys:
+            raise _damaged(document.line(repeated), f"The key '{repeated[-1]}' appears twice.")
+        for problem in shape("lock").problems(document.value):
+            raise _damaged(document.line(problem.location), str(problem))
+        return cls(document.value)
+
+    def passed_hash(self, name: str) -> str | None:
+        entry = self.content.get("passes", {}).get(name)
+        return str(entry["hash"]) if entry else None
+
+    def record_pass(self, name: str, content_hash: str, *, tested: bool) -> None:
+        self.content.setdefault("passes", {})[name] = {"hash": content_hash, "tested": tested}
+
+    def write(self, root: Path) -> None:
+        text = json.dumps(self.content, indent=2, sort_keys=True, ensure_ascii=False)
+        write_atomically(root / LOCK_FILE, f"{text}\n".encode())
+
+
+def _damaged(line: int | None, cause: str) -> ProjectError:
+    # Carrying on without it would serve edited tools as if they had passed.
+    place = LOCK_FILE if line is None else f"{LOCK_FILE}:{line}"
+    return ProjectError(
+        f"{place}: {cause} Restore it from version control, or delete it and publish again."
+    )

@@ -1,0 +1,159 @@
+"""Reads `toolcrib.toml`. Any fault stops start-up, because a half-read policy is unsafe."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.findings import Finding
+from toolcrib.core.limits import Limits
+from toolcrib.core.placeholders import UnsetVariableError, expand
+from toolcrib.core.settings import SETTINGS_FILE, Grant, Policy, Settings
+from toolcrib.core.values import Location, leaves, to_json
+from toolcrib.documents.document import Document
+from toolcrib.documents.shapes import shape
+from toolcrib.documents.text import UnreadableError, read_text
+from toolcrib.documents.toml_text import read_toml
+from toolcrib.documents.variables import Variables, read_dotenv
+
+_INVALID = "SETTINGS_INVALID"
+
+
+@dataclass(frozen=True, slots=True)
+class Configuration:
+    settings: Settings
+    variables: Variables
+    document: Document
+    warnings: Sequence[Finding] = ()
+
+
+def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
+    """A list of names, of which a single one may be written bare."""
+    return (value,) if isinstance(value, str) else tuple(value or ())
+
+
+def read_configuration(root: Path | None, env_files: Sequence[Path] = ()) -> Configuration:
+    reader = _Reader(root, _read_document(root), env_files)
+    return reader.read()
+
+
+def _read_document(root: Path | None) -> Document:
+    if root is None or not os.path.lexists(root / SETTINGS_FILE):
+        return read_toml("", SETTINGS_FILE)
+    try:
+        text = read_text(root / SETTINGS_FILE, Limits().max_document_bytes).unix_text
+        return read_toml(text, SETTINGS_FILE)
+    except UnreadableError as error:
+        finding = Finding("error", _INVALID, SETTINGS_FILE, error.line, "", str(error))
+        raise ProjectError(str(finding)) from None
+
+
+class _Reader:
+    def __init__(self, root: Path | None, document: Document, env_files: Sequence[Path]) -> None:
+        self._root = root
+        self._document = document
+        self._given = {k: v for path in env_files for k, v in read_dotenv(path).items()}
+        self._variables = Variables(from_files=self._given)
+        self._environment = ""
+        self._warnings: list[Finding] = []
+
+    def read(self) -> Configuration:
+        written = self._document.value
+        self._check_as_written()
+        self._environment = os.environ.get("TOOLCRIB_ENV") or self._expand(
+            written.get("environment", "dev"), ("environment",)
+        )
+        base = {key: value for key, value in written.items() if key not in ("env", "environment")}
+        merged = _overlay(base, written.get("env", {}).get(self._environment, {}))
+        self._read_variables(merged.pop("variables", {}))
+        table = self._expand(merged, ())
+        for problem in shape("settings").problems(table):
+            # The value came from a variable, so it is not quoted.
+            self._refuse(problem.location, "Its variables give a value that is not allowed here.")
+        return Configuration(self._build(table), self._variables, self._document, self._warnings)
+
+    def _check_as_written(self) -> None:
+        """Check every environment's tables, so that a typo shows before it is deployed."""
+        document = self._document
+        templated = {where for where, leaf in leaves(document.value) if "${" in str(leaf)}
+        findings = [
+            document.finding(_INVALID, problem.location, problem.message)
+            for problem in shape("settings").problems(document.value)
+            if problem.location not in templated or problem.keyword in ("type", "unknown")
+        ]
+        if findings:
+            raise ProjectError("\n".join(map(str, findings)))
+        for name, overlay in document.value.get("env", {}).items():
+            for key in {"env", "environment"} & overlay.keys():
+                self._refuse(("env", name, key), "This key belongs at the top of the file.")
+
+    def _read_variables(self, table: Mapping[str, Any]) -> None:
+        from_files: dict[str, str] = {}
+        for path in self._paths(table, "files"):
+            from_files |= read_dotenv(path) if path.exists() else {}
+        # A file named on the command line beats the project's own.
+        self._variables = Variables({}, from_files | self._given, self._paths(table, "dirs"))
+        values = self._expand(table.get("values", {}), ("variables", "values"))
+        plain = {k: v if isinstance(v, str) else to_json(v) for k, v in values.items()}
+        self._variables = replace(self._variables, plain=plain)
+
+    def _paths(self, table: Mapping[str, Any], key: str) -> list[Path]:
+        location = ("variables", key)
+        given = names(self._expand(table.get(key), location))
+        paths = [(self._root or Path()) / Path(name).expanduser() for name in given]
+        for name, path in zip(given, paths, strict=True):
+            if not path.exists():
+                message = f"'{name}' does not exist, so it gives no variables."
+                finding = self._document.finding("VARIABLES_ABSENT", location, message, "warning")
+                self._warnings.append(finding)
+        return paths
+
+    def _expand(self, value: Any, location: Location) -> Any:
+        if isinstance(value, dict):
+            return {key: self._expand(child, (*location, key)) for key, child in value.items()}
+        if isinstance(value, list):
+            return [self._expand(child, (*location, i)) for i, child in enumerate(value)]
+        try:
+            return expand(value, self._variables.get) if isinstance(value, str) else value
+        except UnsetVariableError as unset:
+            name = unset.name
+            self._refuse(location, f"{name} is not set. Set it, or write ${{{name}:-default}}.")
+
+    def _build(self, table: Mapping[str, Any]) -> Settings:
+        return Settings(
+            root=self._root,
+            environment=self._environment,
+            policy=Policy(**table.get("policy", {})),
+            grants=tuple(map(self._grant, enumerate(table.get("grants", ())))),
+            limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
+            state_url=table.get("state", {}).get("url", ""),
+            overrides=table.get("tools", {}),
+        )
+
+    def _grant(self, numbered: tuple[int, Mapping[str, Any]]) -> Grant:
+        index, table = numbered
+        if not table.get("tools") and not table.get("files"):
+            self._refuse(("grants", index), 'A grant must name its tools: add tools = "name".')
+        return Grant(
+            tools=names(table.get("tools")),
+            files=names(table.get("files")),
+            secrets=names(table.get("secrets")),
+        )
+
+    def _refuse(self, location: Location, message: str) -> NoReturn:
+        overlaid: Location = ("env", self._environment, *location)
+        if any(where[: len(overlaid)] == overlaid for where, _ in leaves(self._document.value)):
+            location = overlaid
+        raise ProjectError(str(self._document.finding(_INVALID, location, message)))
+
+
+def _overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key; any other value, a list too, replaces what it covers."""
+    merged = dict(base)
+    for key, value in top.items():
+        below = merged.get(key)
+        both_tables = isinstance(value, dict) and isinstance(below, dict)
+        merged[key] = _overlay(merged[key], value) if both_tables else value
+    return merged

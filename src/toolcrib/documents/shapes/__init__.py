@@ -1,0 +1,18 @@
+"""The JSON Schemas of the files that users write."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from toolcrib.schema.validator import Validator
+
+
+def load_shape(name: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads(Path(__file__).with_name(f"{name}.json").read_bytes())
+    return schema
+
+
+@cache
+def shape(name: str) -> Validator:
+    return Validator(load_shape(name))

@@ -1,0 +1,96 @@
+"""Reads a text file however an editor saved it, and writes it back the same way."""
+
+import codecs
+import contextlib
+import os
+import secrets
+import shutil
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+class UnreadableError(Exception):
+    """A file cannot be read at all."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+@dataclass(frozen=True, slots=True)
+class TextFile:
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @property
+    def newline(self) -> str:
+        if "\r\n" in self.text:
+            return "\r\n"
+        return "\r" if "\r" in self.text and "\n" not in self.text else "\n"
+
+    @property
+    def unix_text(self) -> str:
+        return self.text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+
+def read_text(path: Path, max_bytes: int) -> TextFile:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise UnreadableError("It is not a regular file.")
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > max_bytes
+            data = b"" if too_large else file.read()
+    except OSError as error:
+        raise UnreadableError(f"It cannot be read: {error.strerror}.") from None
+    if too_large:
+        raise UnreadableError(
+            f"It is larger than {max_bytes:,} bytes. Split it, or raise max_document_bytes."
+        )
+    mark, encoding = next(
+        ((mark, encoding) for mark, encoding in _MARKS if data.startswith(mark)),
+        (b"", _encoding_without_mark(data)),
+    )
+    try:
+        return TextFile(data[len(mark) :].decode(encoding), encoding, mark)
+    except UnicodeDecodeError as error:
+        raise UnreadableError(
+            f"The byte 0x{error.object[error.start]:02X} is not {encoding.upper()} text. "
+            "Save the file as UTF-8.",
+            error.object.count(b"\n", 0, error.start) + 1,
+        ) from None
+
+
+def _encoding_without_mark(data: bytes) -> str:
+    # Every format that we read starts with an ASCII character.
+    if data[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if data[:1] == b"\0" else "utf-8"
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A reader, or a crash, finds either the old content or the new."""
+    target = path.resolve()  # a link stays a link
+    staged = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with staged.open("xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(target, staged)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)

@@ -1,0 +1,56 @@
+"""Where the value of a `${NAME}` comes from."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.limits import MIB
+from toolcrib.documents.text import UnreadableError, read_text
+
+
+@dataclass(frozen=True, slots=True)
+class Variables:
+    plain: Mapping[str, str] = field(default_factory=dict)
+    """Ordinary settings: any tool may read them, and they are not masked."""
+    from_files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    folders: Sequence[Path] = ()
+
+    def get(self, name: str) -> str | None:
+        """The first value that is not blank. Folders and the environment are read each time."""
+        for source in (self.plain.get, self.from_files.get, self._mounted, os.environ.get):
+            value = source(name)
+            if value and not value.isspace():
+                return value
+        return None
+
+    def _mounted(self, name: str) -> str | None:
+        for folder in self.folders:
+            try:
+                return read_text(folder / name, MIB).text.rstrip("\r\n")
+            except UnreadableError:
+                continue
+        return None
+
+
+def read_dotenv(path: Path) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    try:
+        text = read_text(path, MIB).unix_text
+    except UnreadableError as error:
+        place = path if error.line is None else f"{path}:{error.line}"
+        raise ProjectError(f"{place}: {error}") from None
+    values = {}
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error:
+            # The line is not quoted, since it may hold a secret.
+            statement = binding.original.string
+            blank_lines = statement[: len(statement) - len(statement.lstrip())].count("\n")
+            line = binding.original.line + blank_lines
+            raise ProjectError(f"{path}:{line}: This line is not of the form NAME=value.")
+        if binding.key is not None and binding.value is not None:
+            values[binding.key] = binding.value
+    return values

@@ -1,0 +1,78 @@
+"""How many calls run at once, in the project and in one conversation."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Hashable
+
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.limits import Limits
+
+_RETRY_AFTER_MS = 1000
+
+
+class Capacity:
+    """Waiting calls are served in order, passing over those whose conversation is at its cap."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._running = 0
+        self._by_conversation: Counter[Hashable] = Counter()
+        self._waiting: dict[asyncio.Future[None], Hashable | None] = {}
+
+    async def acquire(self, conversation: Hashable | None, patience_seconds: float) -> None:
+        if self._has_room(conversation):
+            self._take(conversation)
+            return
+        if len(self._waiting) >= self._limits.max_queue:
+            cause = "Too many calls are running and waiting"
+            raise _overloaded(
+                "max_queue", f"{cause} (limits: {self._cap(conversation)}, max_queue)."
+            )
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting[turn] = conversation
+        try:
+            async with asyncio.timeout(patience_seconds):
+                await turn
+        except (TimeoutError, asyncio.CancelledError) as interruption:
+            if turn in self._waiting:
+                del self._waiting[turn]
+            else:
+                self.release(conversation)  # its turn came at the same moment
+            if isinstance(interruption, TimeoutError):
+                cap = self._cap(conversation)
+                raise _overloaded(cap, f"No slot came free in time (limit: {cap}).") from None
+            raise
+
+    def release(self, conversation: Hashable | None) -> None:
+        self._running -= 1
+        if conversation is not None:
+            self._by_conversation[conversation] -= 1
+            if not self._by_conversation[conversation]:
+                del self._by_conversation[conversation]
+        for turn, waiter in self._waiting.items():
+            if not turn.cancelled() and self._has_room(waiter):
+                del self._waiting[turn]
+                self._take(waiter)
+                turn.set_result(None)
+                return
+
+    def _has_room(self, conversation: Hashable | None) -> bool:
+        return self._running < self._limits.max_concurrency and not self._is_capped(conversation)
+
+    def _is_capped(self, conversation: Hashable | None) -> bool:
+        cap = self._limits.max_concurrency_per_conversation
+        return conversation is not None and self._by_conversation[conversation] >= cap
+
+    def _cap(self, conversation: Hashable | None) -> str:
+        capped = self._is_capped(conversation)
+        return "max_concurrency_per_conversation" if capped else "max_concurrency"
+
+    def _take(self, conversation: Hashable | None) -> None:
+        self._running += 1
+        if conversation is not None:
+            self._by_conversation[conversation] += 1
+
+
+def _overloaded(key: str, message: str) -> CallError:
+    fix = f"Raise {key} under [limits] in toolcrib.toml."
+    return CallError(Code.OVERLOADED, key, message, fix=fix, retry_after_ms=_RETRY_AFTER_MS)

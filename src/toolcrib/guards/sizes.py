@@ -1,0 +1,89 @@
+"""Bounds on what goes into a tool and what comes out."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from toolcrib.core.errors import CallError, Code, over_limit
+from toolcrib.core.limits import Limits
+from toolcrib.core.values import is_deeper_than, to_json, well_formed
+
+_LONGEST_EXCERPT = 1000
+
+
+def plain_arguments(arguments: Any, limits: Limits) -> dict[str, Any]:
+    """A private copy of the arguments, as plain JSON of an allowed size."""
+    if arguments is None:
+        return {}
+    try:
+        text = to_json(arguments)
+        size = len(text.encode())
+    except RecursionError:
+        raise over_limit("max_depth", "The arguments are nested too deeply") from None
+    except UnicodeEncodeError:
+        raise _not_json("a string holds half of a surrogate pair") from None
+    except (TypeError, ValueError) as error:
+        raise _not_json(str(error)) from None
+    if size > limits.max_input_bytes:
+        allowed = f"{limits.max_input_bytes:,} are allowed"
+        raise over_limit("max_input_bytes", f"The arguments take {size:,} bytes; {allowed}")
+    copy = json.loads(text)
+    if not isinstance(copy, dict):
+        raise _not_json("they must be one object of names and values")
+    if _is_too_deep(copy, text, limits):
+        raise over_limit("max_depth", f"The arguments are nested over {limits.max_depth} deep")
+    return copy
+
+
+def plain_output(output: Any, limits: Limits) -> tuple[Any, str]:
+    """The output as a value that any client can take, and its JSON text."""
+    try:
+        text = to_json(output)
+    except RecursionError:
+        raise over_limit("max_depth", "The result is nested too deeply") from None
+    except (TypeError, ValueError) as error:
+        raise CallError(
+            Code.OUTPUT_INVALID, "not_json", f"The result is not JSON: {error}"
+        ) from None
+    if _is_too_deep(output, text, limits):
+        raise over_limit("max_depth", f"The result is nested over {limits.max_depth} deep")
+    mended = well_formed(text)
+    return (output, text) if mended == text else (json.loads(mended), mended)
+
+
+def check_output_size(output: Any, text: str, limits: Limits) -> None:
+    """`output` must be masked already, since the refusal quotes from it."""
+    size = len(text.encode())
+    if size > limits.max_output_bytes:
+        raise _too_large("max_output_bytes", "The result", size, text, limits)
+    if size > limits.max_artifact_bytes and '"artifacts"' in text:
+        for artifact in map(to_json, _artifacts(output)):
+            if (size := len(artifact.encode())) > limits.max_artifact_bytes:
+                raise _too_large("max_artifact_bytes", "An artifact", size, artifact, limits)
+
+
+def _too_large(key: str, subject: str, size: int, text: str, limits: Limits) -> CallError:
+    allowed = getattr(limits, key)
+    error = over_limit(key, f"{subject} takes {size:,} bytes; {allowed:,} are allowed")
+    error.message += f" It begins: {text[: min(_LONGEST_EXCERPT, allowed // 8)]}…"
+    return error
+
+
+def _artifacts(value: Any) -> Iterator[Any]:
+    """The entries of every list that stands under the key "artifacts"."""
+    if isinstance(value, dict):
+        if isinstance(value.get("artifacts"), list):
+            yield from value["artifacts"]
+        value = list(value.values())
+    if isinstance(value, list):
+        for child in value:
+            yield from _artifacts(child)
+
+
+def _is_too_deep(value: Any, text: str, limits: Limits) -> bool:
+    brackets = text.count("[") + text.count("{")
+    return brackets > limits.max_depth and is_deeper_than(value, limits.max_depth)
+
+
+def _not_json(cause: str) -> CallError:
+    return CallError(Code.VALIDATION_ERROR, "not_json", f"The arguments cannot be read: {cause}.")

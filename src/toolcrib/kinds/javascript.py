@@ -1,0 +1,123 @@
+"""The handler for sandboxed JavaScript."""
+
+import math
+import re
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from toolcrib.core.context import HandlerContext
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.findings import Finding, Severity
+from toolcrib.core.limits import Limits
+from toolcrib.core.values import leaves, pointer
+from toolcrib.sandbox.javascript.script import Script, is_variable_name
+from toolcrib.sandbox.javascript.session import Session
+
+_LARGEST_SAFE_INTEGER = 2**53 - 1
+_JAVA_TYPE = re.compile(r"^(?![ \t]*(?://|/?\*)).*?\bJava\s*\.\s*type\b", re.MULTILINE)
+
+Reporter = Callable[[str, str, Severity], Finding]
+"""Makes a finding, from a code and a message, that points at the tool's code."""
+
+
+class JavaScriptHandler:
+    def __init__(
+        self,
+        code: str,
+        parameters: Sequence[str],
+        report: Reporter,
+        static_variables: Mapping[str, str] | None = None,
+        omitted_when_empty: Collection[str] = (),
+    ) -> None:
+        self._code = code
+        self._parameters = parameters
+        self._report = report
+        self._static = static_variables or {}
+        self._omitted_when_empty = omitted_when_empty
+
+    @cached_property
+    def _script(self) -> Script:
+        return Script.of(self._code, [*self._parameters, *self._static])
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return list(self._static.values())
+
+    def admit(self, arguments: dict[str, Any]) -> None:
+        for location, value in leaves(arguments):
+            if type(value) is int and not _survives_as_number(value):
+                raise CallError(
+                    Code.VALIDATION_ERROR,
+                    "unsafe_integer",
+                    f"{pointer(location)}: JavaScript would round this integer. "
+                    f"Integers must lie within ±{_LARGEST_SAFE_INTEGER}; "
+                    "send a larger one as a string, if the tool takes one.",
+                )
+
+    def prepare(self, limits: Limits) -> Awaitable[None] | None:
+        from toolcrib.sandbox.javascript import runner  # wasmtime is slow to import
+
+        return runner.warm_up(Session(limits, math.inf, _discard))
+
+    async def run(self, arguments: dict[str, Any], context: HandlerContext) -> Any:
+        from toolcrib.sandbox.javascript.runner import Run
+
+        expanded = {name: context.expand(template) for name, template in self._static.items()}
+        variables = {name: value for name, value in expanded.items() if value}
+        given = {
+            name: variables.get(name, value)
+            for name, value in arguments.items()
+            if value != "" or name not in self._omitted_when_empty
+        }
+        session = Session(context.limits, context.deadline, context.log)
+        run = Run(self._script, session, given, variables)
+        context.hold_slot_until(run.finished)
+        return await run.result()
+
+    async def inspect(self, limits: Limits) -> list[Finding]:
+        findings = [
+            self._report(
+                "NAME_NOT_A_VARIABLE",
+                f"'{name}' cannot be a JavaScript variable; read it as args[\"{name}\"].",
+                "warning",
+            )
+            for name in self._parameters
+            if not is_variable_name(name) and "args" not in self._code
+        ]
+        if use := _JAVA_TYPE.search(self._code):
+            line = self._code.count("\n", 0, use.end()) + 1
+            message = (
+                f"Line {line} of the code calls Java.type, but there is no JVM here. "
+                "Use fetch for HTTP, and safety.fs and safety.parser for files and parsing."
+            )
+            findings.append(self._report("JAVA_INTEROP", message, "error"))
+        return findings + await self._compile(limits)
+
+    async def _compile(self, limits: Limits) -> list[Finding]:
+        from toolcrib.sandbox.javascript.runner import Run
+
+        if preparing := self.prepare(limits):
+            await preparing
+        session = Session(limits, time.monotonic() + limits.timeout_ms / 1000, _discard)
+        try:
+            await Run(self._script, session, {}, compile_only=True).result()
+        except CallError as error:
+            return [self._report("JS_SYNTAX", error.message, "error")]
+        return []
+
+
+def _discard(_line: str) -> None:
+    """Takes the log of a run that executes none of the tool's code."""
+
+
+def _survives_as_number(value: int) -> bool:
+    """True for safe integers, and for round ones such as 10**20 that print back unchanged."""
+    if abs(value) <= _LARGEST_SAFE_INTEGER:
+        return True
+    try:
+        return float(value) == value == Decimal(repr(float(value)))
+    except OverflowError:
+        return False

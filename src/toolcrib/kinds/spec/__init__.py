@@ -1,0 +1,1 @@
+"""Safe Tool Specs: JavaScript, typed parameters and a sandbox posture, in JSON."""

@@ -1,0 +1,166 @@
+"""Finds the specs in a JSON document and turns each into a declaration."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from toolcrib.core.capabilities import Effect
+from toolcrib.core.contract import Approval, Contract, Example
+from toolcrib.core.findings import Finding
+from toolcrib.core.names import nearest
+from toolcrib.core.tool import Source
+from toolcrib.core.values import digest, pointer, to_json
+from toolcrib.documents.document import Document
+from toolcrib.documents.shapes import shape
+from toolcrib.kinds.declaration import Declaration
+from toolcrib.kinds.javascript import JavaScriptHandler
+from toolcrib.kinds.spec import parameters
+from toolcrib.kinds.spec.posture import Posture
+
+KIND = "spec"
+
+_BUNDLE_KEY = "toolSpecs"
+# Any one of these marks an object as a spec, however broken it is otherwise.
+_MARKS = ("codeType", "sandboxOverrides", "staticVariables", "toolId", "toolSafety")
+_OUTSIDE_THE_HASH = ("draft", "toolSafety", "createTimestamp", "updateTimestamp")
+# Keys whose misspelling would quietly drop a guard or the tool's inputs.
+_WORTH_A_WARNING = ("draft", "humanInTheLoop", "params", "sandboxOverrides", "staticVariables")
+
+
+def read_specs(document: Document) -> list[Declaration] | None:
+    """One spec, an array, or a bundle. None means that the document is something else."""
+    value = document.value
+    if isinstance(value, dict) and _BUNDLE_KEY in value:
+        if (_BUNDLE_KEY,) in document.repeated_keys:
+            return [_withheld(document, document.repeated_key_findings("SPEC_PARSE"))]
+        if not isinstance(value[_BUNDLE_KEY] or [], list):
+            fault = document.finding("SPEC_PARSE", (_BUNDLE_KEY,), "expected an array of specs.")
+            return [_withheld(document, [fault])]
+        count = len(value[_BUNDLE_KEY] or ())
+        return [_declare(document.part(_BUNDLE_KEY, index)) for index in range(count)]
+    if isinstance(value, list) and any(map(_looks_like_spec, value)):
+        return [_declare(document.part(index)) for index in range(len(value))]
+    return [_declare(document)] if _looks_like_spec(value) else None
+
+
+def _looks_like_spec(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    if any(mark in value for mark in _MARKS):
+        return True
+    return "name" in value and ("code" in value or isinstance(value.get("params"), list))
+
+
+def _declare(document: Document) -> Declaration:
+    spec = _normalise(document.value)
+    findings = [*document.repeated_key_findings("SPEC_PARSE"), *_shape_findings(document, spec)]
+    if _has_error(findings):
+        return _withheld(document, findings)
+    params = spec.get("params", [])
+    posture = Posture.resolve(spec.get("sandboxOverrides", {}))
+    findings += [
+        *parameters.findings(document, params),
+        *posture.findings(document, spec.get("toolSafety")),
+        *_misspelt_keys(document, spec),
+    ]
+    if _has_error(findings):
+        return _withheld(document, findings)
+    return Declaration(
+        name=spec["name"],
+        kind=KIND,
+        source=Source(document.file, document.line(), document.base),
+        findings=tuple(replace(finding, tool=spec["name"]) for finding in findings),
+        id=spec.get("toolId"),
+        contract=_contract(spec, posture),
+        capabilities=posture.capabilities,
+        least_risk=posture.class_risk,
+        content_hash=digest({k: v for k, v in spec.items() if k not in _OUTSIDE_THE_HASH}),
+        details={"classes": {"allow": posture.allowed_classes, "deny": posture.denied_classes}},
+        handler=JavaScriptHandler(
+            spec["code"],
+            [param["name"] for param in params],
+            lambda code, message, severity: document.finding(code, ("code",), message, severity),
+            {k: v for entry in spec.get("staticVariables", ()) for k, v in entry.items()},
+            {param["name"] for param in params if not param["required"]},
+        ),
+    )
+
+
+def _contract(spec: Mapping[str, Any], posture: Posture) -> Contract:
+    params, review = spec.get("params", []), spec.get("humanInTheLoop", {})
+    needs_person = review.get("mode") == "REQUIRED"
+    return Contract(
+        description=spec.get("description", ""),
+        category=spec.get("category", "OTHER"),
+        tags=tuple(spec.get("tags", ())),
+        draft=spec.get("draft", False),
+        effect=Effect.DESTRUCTIVE if posture.destructive else None,
+        request=parameters.request_schema(params),
+        approval=Approval(review.get("promptTemplate")) if needs_person else None,
+        tests=(Example(parameters.test_arguments(params)),),
+    )
+
+
+def _normalise(written: Any) -> Any:
+    """Drop null fields, and respell values whose meaning is plain."""
+    if not isinstance(written, dict):
+        return written
+    spec = _without_nulls(written)
+    _respell(spec, "codeType", str.capitalize)
+    for key, field, respell in (
+        ("sandboxOverrides", "networkMode", str.lower),
+        ("humanInTheLoop", "mode", str.upper),
+    ):
+        if isinstance(spec.get(key), dict):
+            spec[key] = _respell(_without_nulls(spec[key]), field, respell)
+    if isinstance(spec.get("params"), list):
+        spec["params"] = [_normalise_param(param) for param in spec["params"]]
+    return spec
+
+
+def _normalise_param(written: Any) -> Any:
+    if not isinstance(written, dict):
+        return written
+    param = _respell(_without_nulls(written), "type", str.upper)
+    if not isinstance(param.get("testValue", ""), str):
+        param["testValue"] = to_json(param["testValue"])
+    return param
+
+
+def _without_nulls(members: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if value is not None}
+
+
+def _respell(members: dict[str, Any], key: str, change: Callable[[str], str]) -> dict[str, Any]:
+    if isinstance(members.get(key), str):
+        members[key] = change(members[key])
+    return members
+
+
+def _shape_findings(document: Document, spec: Any) -> Iterator[Finding]:
+    for problem in shape("spec").problems(spec):
+        if problem.location[:1] == ("toolSafety",):
+            message = f"{problem.message} The stored block is not used; publish rewrites it."
+            yield document.finding("SPEC_PARSE", problem.location, message, "warning")
+        else:
+            yield document.finding("SPEC_PARSE", problem.location, problem.message)
+
+
+def _misspelt_keys(document: Document, spec: Mapping[str, Any]) -> Iterator[Finding]:
+    for key in spec.keys() - shape("spec").schema["properties"].keys():
+        meant = nearest(key, _WORTH_A_WARNING)
+        if meant and meant not in spec:
+            message = f"is kept but has no effect. Did you mean '{meant}'?"
+            yield document.finding("UNKNOWN_FIELD", (key,), message, "warning")
+
+
+def _has_error(findings: list[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def _withheld(document: Document, findings: list[Finding]) -> Declaration:
+    written = document.value.get("name") if isinstance(document.value, dict) else None
+    named = isinstance(written, str) and written
+    name = str(written) if named else f"{document.file}#{pointer(document.base)}".rstrip("#")
+    source = Source(document.file, document.line(), document.base)
+    return Declaration(name, KIND, source, tuple(replace(each, tool=name) for each in findings))

@@ -1,0 +1,112 @@
+"""The public way to use a project from Python."""
+
+import copy
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+from toolcrib.core.call import LOCAL, Call, Caller
+from toolcrib.core.loops import HomeLoop
+from toolcrib.core.result import Result
+from toolcrib.project import Project
+
+
+class Runtime:
+    """A catalog of tools and the pipeline that calls them. Make one with `Runtime.open`."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._home = HomeLoop()
+        self._is_closed = False
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        state: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Load a project folder or one tool file, for use in `async with` or `with`.
+
+        With no path, nothing is loaded and state is kept in memory. `state` names another file
+        for it. Raises `ProjectError` if the path, the settings or the lock file is at fault.
+        """
+        return cls(Project(path, state=state))
+
+    async def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        caller: Caller | None = None,
+        conversation: str | None = None,
+    ) -> Result:
+        """Call a tool. A refusal or a failure is a `Result`, not an exception."""
+        call = self._make_call(name, arguments, caller, conversation)
+        return await self._home.run(self._project.pipeline.call(call))
+
+    def call_sync(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        caller: Caller | None = None,
+        conversation: str | None = None,
+    ) -> Result:
+        """`call` for code without an event loop. Any thread may use it."""
+        call = self._make_call(name, arguments, caller, conversation)
+        return self._home.run_blocking(self._project.pipeline.call(call))
+
+    def describe(self) -> list[dict[str, Any]]:
+        """Every tool in every state, as `toolcrib list --json` shows them."""
+        return copy.deepcopy([tool.describe() for tool in self._project.catalog.tools])
+
+    async def audit_records(self, limit: int | None = None) -> list[dict[str, Any]]:
+        """The last `limit` calls, oldest first, as `toolcrib audit list --json` shows them."""
+        self._require_open()
+        return await self._home.run(self._project.audit.latest(limit))
+
+    async def aclose(self) -> None:
+        """Wait for the calls in flight, then release everything."""
+        if not self._is_closed:
+            self._is_closed = True
+            await self._home.run(self._project.aclose())
+            self._home.stop()
+
+    def close(self) -> None:
+        """`aclose` for code without an event loop."""
+        if not self._is_closed:
+            self._home.run_blocking(self._project.aclose())
+            self._is_closed = True
+            self._home.stop()
+
+    async def __aenter__(self) -> Self:
+        self._home.adopt_running_loop()
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.aclose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _make_call(
+        self, name: str, arguments: Any, caller: Caller | None, conversation: str | None
+    ) -> Call:
+        self._require_open()
+        if not isinstance(name, str):
+            raise TypeError(f"a tool's name must be a string, not {type(name).__name__}")
+        if not isinstance(caller, Caller | None):
+            raise TypeError('caller must be a Caller, such as Caller("sam", roles=["agent"])')
+        if not isinstance(conversation, str | None):
+            raise TypeError("conversation must be a string")
+        if not isinstance(arguments, dict) and isinstance(arguments, Mapping):
+            arguments = dict(arguments)
+        return Call(name, arguments, caller or LOCAL, conversation)
+
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise RuntimeError("this runtime is closed")

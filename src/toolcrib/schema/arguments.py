@@ -1,0 +1,112 @@
+"""Validates a call's arguments, after repairing the slips that have only one reading."""
+
+import copy
+from typing import Any
+
+from toolcrib.core.errors import CallError, Code, over_limit
+from toolcrib.core.values import (
+    Location,
+    is_deeper_than,
+    parse_json,
+    pointer,
+    to_json,
+    well_formed,
+)
+from toolcrib.schema.problems import Problem, json_type
+from toolcrib.schema.validator import Validator
+
+# A decoded string can reveal another slip inside it, but not without end.
+_ROUNDS = 4
+_PROBLEMS_SHOWN = 20
+_NO_READING = object()
+
+
+class ArgumentSchema:
+    def __init__(self, schema: dict[str, Any], max_depth: int) -> None:
+        self._validator = Validator(schema)
+        self._max_depth = max_depth
+
+    def accept(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        if self._validator.is_valid(arguments):
+            return arguments, []
+        repair = _Repair(self._validator, arguments, self._max_depth)
+        if problems := repair.run():
+            shown = " ".join(map(str, problems[:_PROBLEMS_SHOWN]))
+            hidden = len(problems) - _PROBLEMS_SHOWN
+            message = f"{shown} And {hidden} more." if hidden > 0 else shown
+            raise CallError(Code.VALIDATION_ERROR, "invalid_arguments", message)
+        return repair.arguments, list(repair.notes.values())
+
+
+class _Repair:
+    """Works from the validator's own complaints, so a valid part is never touched."""
+
+    def __init__(self, validator: Validator, arguments: dict[str, Any], max_depth: int) -> None:
+        self.arguments = copy.deepcopy(arguments)
+        self.notes: dict[Location, str] = {}
+        self._validator = validator
+        self._max_depth = max_depth
+        self._omitted: dict[Location, Any] = {}
+        self._tried: set[Location] = set()
+
+    def run(self) -> list[Problem]:
+        """Repair what can be, and return the problems that remain."""
+        problems = self._validator.problems(self.arguments)
+        for _ in range(_ROUNDS):
+            if not sum(map(self._mend, problems)):
+                break
+            if is_deeper_than(self.arguments, self._max_depth):
+                raise over_limit("max_depth", "The arguments are nested too deeply")
+            problems = self._validator.problems(self.arguments)
+        return problems
+
+    def _mend(self, problem: Problem) -> bool:
+        location = problem.location
+        if not location:
+            return False
+        parent, key = self._parent(location), location[-1]
+        if problem.keyword == "required" and location in self._omitted:
+            # It was not optional after all, so the error should show what really came.
+            parent[key] = self._omitted.pop(location)
+            return True
+        if location in self._tried or problem.keyword not in ("type", "enum"):
+            return False
+        self._tried.add(location)
+        value = parent[key]
+        if isinstance(parent, dict) and (value is None or value == ""):
+            self._omitted[location] = parent.pop(key)
+            self.notes[location] = f"{pointer(location)}: an empty value counts as omitted"
+            return True
+        decoded = _decode(value, problem.types)
+        if decoded is _NO_READING:
+            return False
+        parent[key] = decoded
+        self.notes[location] = f"{pointer(location)}: a string was read as {json_type(decoded)}"
+        return True
+
+    def _parent(self, location: Location) -> Any:
+        value: Any = self.arguments
+        for step in location[:-1]:
+            value = value[step]
+        return value
+
+
+def _decode(value: Any, types: frozenset[str]) -> Any:
+    """The JSON inside a string, if it has one of `types`; those never include "string"."""
+    if not isinstance(value, str):
+        return _NO_READING
+    try:
+        decoded = parse_json(value.lower() if value.lower() in ("true", "false") else value)
+    except ValueError:
+        return _NO_READING
+    kind = json_type(decoded)
+    if isinstance(decoded, float) and "number" not in types:
+        return _NO_READING  # "1e22" and "9007199254740993.0" are not plainly integers
+    if kind not in types and not (kind == "integer" and "number" in types):
+        return _NO_READING
+    return _NO_READING if "\\u" in value and _has_lone_surrogate(decoded) else decoded
+
+
+def _has_lone_surrogate(value: Any) -> bool:
+    text = to_json(value)
+    return well_formed(text) != text

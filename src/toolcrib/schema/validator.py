@@ -1,0 +1,32 @@
+"""A compiled JSON Schema."""
+
+from typing import Any
+
+import jsonschema_rs
+
+from toolcrib.schema.problems import Problem, problems_of
+
+
+class InvalidSchemaError(ValueError):
+    def __init__(self, message: str, location: tuple[str | int, ...] = ()) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class Validator:
+    def __init__(self, schema: dict[str, Any]) -> None:
+        self.schema = schema
+        try:
+            # Offline: a tool file must not make us fetch a `$ref` from a URL or a path.
+            compiled = jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
+        except jsonschema_rs.ValidationError as error:
+            raise InvalidSchemaError(error.message, tuple(error.instance_path)) from None
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise InvalidSchemaError(str(error)) from None
+        self._compiled = compiled
+        self.is_valid = compiled.is_valid
+
+    def problems(self, value: Any) -> list[Problem]:
+        if self.is_valid(value):
+            return []
+        return problems_of(self._compiled.iter_errors(value), self.schema, value)

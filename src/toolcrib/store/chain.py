@@ -1,0 +1,127 @@
+"""The audit log's hash chains: appending to one, and verifying them all."""
+
+import hashlib
+import os
+import platform
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolcrib.core.values import to_json
+from toolcrib.store.database import ChainHead, Row, Transaction
+
+_HASHED_COLUMNS = (
+    *("writer", "seq", "kind", "request_id", "at"),
+    *("tool_name", "caller", "status", "latency_us", "payload_digest"),
+)
+_MOST_PROBLEMS = 100
+_PROGRESS_STEP = 10_000
+
+
+def append(transaction: Transaction, record: dict[str, Any]) -> None:
+    """Add a record that holds every column but those of the chain itself."""
+    head = transaction.head or _register_writer(transaction)
+    record["writer"], record["seq"] = head.writer, head.seq + 1
+    record["payload_digest"] = _sha256(record["payload"])
+    record["hash"] = _record_hash(head.hash, record)
+    transaction.run("add_record", record)
+    transaction.head = ChainHead(head.writer, record["seq"], record["hash"])
+
+
+def seal(transaction: Transaction) -> None:
+    """Note where this writer's chain ends, so that cutting its tail shows."""
+    if head := transaction.head:
+        transaction.run("seal_writer", {"number": head.writer, "seq": head.seq})
+
+
+def _register_writer(transaction: Transaction) -> ChainHead:
+    last = next(transaction.rows("last_writer", {}), None)
+    writer: dict[str, Any] = {
+        "number": last["number"] + 1 if last else 1,
+        "started_at": time.time_ns() // 1_000_000,
+        "process": f"{platform.node()}:{os.getpid()}",
+    }
+    writer["hash"] = _writer_hash(last["hash"] if last else "", writer)
+    transaction.run("add_writer", writer)
+    return ChainHead(writer["number"], 0, writer["hash"])
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _record_hash(previous: str, record: Row) -> str:
+    header = to_json([record[column] for column in _HASHED_COLUMNS])
+    return _sha256(f"{previous}\n{header}\n{record['details']}")
+
+
+def _writer_hash(previous: str, writer: Row) -> str:
+    return _sha256(to_json([previous, writer["number"], writer["started_at"], writer["process"]]))
+
+
+@dataclass(slots=True)
+class Verification:
+    records: int = 0
+    writers: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def report(self, problem: str) -> None:
+        if len(self.problems) < _MOST_PROBLEMS:
+            self.problems.append(problem)
+
+
+def verify(transaction: Transaction, progress: Callable[[int], None] | None) -> Verification:
+    outcome = Verification()
+    writers = list(transaction.rows("all_writers", {}))
+    heads = _verify_writers(writers, outcome)
+    for record in transaction.rows("all_records", {}):
+        outcome.records += 1
+        if fault := _fault(record, heads.get(record["writer"])):
+            outcome.report(f"Record {record['id']} (request {record['request_id']}): {fault}.")
+        # Going on from the stored hash reports each fault once, not at every later record.
+        if isinstance(record["seq"], int):
+            heads[record["writer"]] = ChainHead(record["writer"], record["seq"], record["hash"])
+        if progress and outcome.records % _PROGRESS_STEP == 0:
+            progress(outcome.records)
+    for writer in writers:
+        found = heads[writer["number"]].seq
+        if found == 0:
+            outcome.report(f"Writer {writer['number']}: all of its records are missing.")
+        elif writer["last_seq"] not in (None, found):
+            written = writer["last_seq"]
+            outcome.report(f"Writer {writer['number']}: it wrote {written} records, not {found}.")
+    return outcome
+
+
+def _verify_writers(writers: list[Row], outcome: Verification) -> dict[int, ChainHead]:
+    outcome.writers = len(writers)
+    previous = ""
+    for writer in writers:
+        if not _gives(lambda: _writer_hash(previous, writer), writer["hash"]):  # noqa: B023
+            outcome.report(f"Writer {writer['number']}: it was edited, or one before it removed.")
+        previous = writer["hash"]
+    return {writer["number"]: ChainHead(writer["number"], 0, writer["hash"]) for writer in writers}
+
+
+def _fault(record: Row, head: ChainHead | None) -> str | None:
+    if head is None:
+        return f"its writer, {record['writer']}, is not listed"
+    if record["seq"] != head.seq + 1:
+        return f"its writer's record {head.seq + 1} is missing or out of place"
+    if not _gives(lambda: _record_hash(head.hash, record), record["hash"]):
+        return "it was edited"
+    if not _gives(lambda: _sha256(record["payload"]), record["payload_digest"]):
+        return "its payload was edited or removed"
+    return None
+
+
+def _gives(compute: Callable[[], str], expected: str) -> bool:
+    try:
+        return compute() == expected
+    except (TypeError, AttributeError, ValueError):  # an edit can put any type in a column
+        return False

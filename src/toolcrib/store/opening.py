@@ -1,0 +1,25 @@
+"""Chooses the database that a state URL names."""
+
+from pathlib import Path
+
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.settings import STATE_FOLDER
+from toolcrib.store.database import Database
+from toolcrib.store.sqlite import SqliteDatabase
+
+IN_MEMORY = ":memory:"
+
+
+def open_database(url: str, root: Path | None) -> Database:
+    """A relative path counts from `root`."""
+    url = url.removeprefix("sqlite:///")
+    if "://" in url:
+        # Only the scheme is quoted, since the rest may hold a password.
+        raise ProjectError(
+            f"State cannot be kept at a {url.partition('://')[0]}:// URL. "
+            "Give a file's path or sqlite:///PATH, or leave it empty."
+        )
+    if url == IN_MEMORY or (not url and root is None):
+        return SqliteDatabase(None)
+    path = Path(url).expanduser() if url else Path(STATE_FOLDER, "state.db")
+    return SqliteDatabase((root or Path.cwd()) / path)

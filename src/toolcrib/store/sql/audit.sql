@@ -1,0 +1,33 @@
+-- name: last_writer
+SELECT number, hash FROM audit_writers ORDER BY number DESC LIMIT 1;
+
+-- name: add_writer
+INSERT INTO audit_writers (number, started_at, process, hash)
+VALUES (:number, :started_at, :process, :hash);
+
+-- name: seal_writer
+UPDATE audit_writers SET last_seq = :seq WHERE number = :number;
+
+-- name: all_writers
+SELECT number, started_at, process, hash, last_seq FROM audit_writers ORDER BY number;
+
+-- name: add_record
+INSERT INTO audit (
+    writer, seq, kind, request_id, at, tool_name, caller, status, latency_us,
+    details, payload_digest, hash, payload
+) VALUES (
+    :writer, :seq, :kind, :request_id, :at, :tool_name, :caller, :status, :latency_us,
+    :details, :payload_digest, :hash, :payload
+);
+
+-- name: all_records
+SELECT * FROM audit ORDER BY id;
+
+-- name: latest_calls
+-- An intent stands for its call until the call's own record is written.
+SELECT * FROM audit AS record
+WHERE kind = 'call' OR (kind = 'intent' AND NOT EXISTS (
+    SELECT 1 FROM audit AS ending
+    WHERE ending.request_id = record.request_id AND ending.kind = 'call'
+))
+ORDER BY id DESC LIMIT :most;

@@ -1,0 +1,148 @@
+"""State in one SQLite file, which several processes may share.
+
+A write is first tried on the event loop with no waiting, which takes microseconds. Whatever may
+wait (a busy database, a sync to disk, a checkpoint) goes to one thread.
+"""
+
+import asyncio
+import contextlib
+import logging
+import random
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from toolcrib.core.errors import StoreError
+from toolcrib.store.database import ChainHead, Row, T, Transaction, named_queries
+from toolcrib.store.sqlite_setup import connect
+
+logger = logging.getLogger("toolcrib")
+
+_PATIENCE_SECONDS = 10.0
+_WRITES_PER_CHECKPOINT = 1000
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+
+
+class _Transaction:
+    def __init__(self, connection: sqlite3.Connection, head: ChainHead | None) -> None:
+        self._connection = connection
+        self.head = head
+
+    def run(self, query: str, values: Mapping[str, Any]) -> int:
+        return self._connection.execute(named_queries()[query], values).rowcount
+
+    def rows(self, query: str, values: Mapping[str, Any]) -> Iterator[Row]:
+        return self._connection.execute(named_queries()[query], values)
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path | None) -> None:
+        """Nothing is created before the first write. With no path, state is kept in memory."""
+        self._path = path
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "toolcrib-state")
+        self._last_queued: Future[Any] | None = None
+        self._head: ChainHead | None = None
+        self._writes = 0
+
+    async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
+        self._writes += 1
+        if self._writes % _WRITES_PER_CHECKPOINT == 0:
+            self._last_queued = self._thread.submit(self._checkpoint)
+        # Nothing overtakes a queued write, so one call's records stay in order.
+        queue_is_empty = self._last_queued is not None and self._last_queued.done()
+        if not durable and queue_is_empty and self._lock.acquire(blocking=False):
+            try:
+                if self._connection is not None:
+                    return self._transact(self._connection, work)
+            except sqlite3.Error:
+                pass  # the thread tries again, and reports the error if it stays
+            finally:
+                self._lock.release()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        queued = self._thread.submit(self._write_patiently, work, durable, deadline)
+        self._last_queued = queued
+        return await asyncio.shield(asyncio.wrap_future(queued))
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        if self._path is None:
+            return await self.write(work, durable=True)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        return await asyncio.to_thread(self._patiently, lambda: self._read_once(work), deadline)
+
+    def close(self, last: Callable[[Transaction], None]) -> None:
+        self._thread.shutdown()
+        try:
+            if self._head is not None:
+                self._write_patiently(last, False, time.monotonic() + _PATIENCE_SECONDS / 5)
+        except StoreError as error:
+            logger.warning("The audit chain was left unsealed: %s", error)
+        finally:
+            self._disconnect()
+
+    def _read_once(self, work: Callable[[Transaction], T]) -> T:
+        # Reading a project that has no state yet must not create any.
+        path = self._path if self._path and self._path.exists() else None
+        with contextlib.closing(connect(path)) as connection:
+            connection.execute("BEGIN")
+            return work(_Transaction(connection, None))
+
+    def _write_patiently(
+        self, work: Callable[[Transaction], T], durable: bool, deadline: float
+    ) -> T:
+        def attempt() -> T:
+            with self._lock:
+                connection = self._connection = self._connection or connect(self._path)
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                try:
+                    return self._transact(connection, work)
+                finally:
+                    connection.execute("PRAGMA synchronous = NORMAL")
+
+        try:
+            return self._patiently(attempt, deadline)
+        except StoreError:
+            if self._path is not None:
+                self._disconnect()  # the file may be repaired or replaced before the next write
+            raise
+
+    def _patiently(self, attempt: Callable[[], T], deadline: float) -> T:
+        while True:
+            try:
+                return attempt()
+            except (sqlite3.Error, OSError) as error:
+                busy = getattr(error, "sqlite_errorcode", 0) & 0xFF in _BUSY
+                if not busy or time.monotonic() > deadline:
+                    raise StoreError(f"{self._path or 'The state in memory'}: {error}") from error
+                # SQLite's own back-off grows to 100 ms, in which a busy process starves others.
+                time.sleep(random.uniform(0.0002, 0.002))
+
+    def _transact(self, connection: sqlite3.Connection, work: Callable[[Transaction], T]) -> T:
+        transaction = _Transaction(connection, self._head)
+        connection.execute("BEGIN IMMEDIATE")
+        try:
+            outcome = work(transaction)
+            # A failed commit may or may not have landed, so the chain then starts afresh.
+            self._head = None
+            connection.execute("COMMIT")
+        except BaseException:
+            connection.rollback()
+            raise
+        self._head = transaction.head
+        return outcome
+
+    def _checkpoint(self) -> None:
+        with self._lock, contextlib.suppress(sqlite3.Error):
+            if self._connection is not None:
+                self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _disconnect(self) -> None:
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+            self._connection = self._head = None

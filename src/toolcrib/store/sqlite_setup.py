@@ -1,0 +1,69 @@
+"""Opens a SQLite file and brings its tables up to date."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from toolcrib.core.errors import StoreError
+from toolcrib.core.settings import STATE_FOLDER
+from toolcrib.store.database import SQL_FOLDER
+
+
+def connect(path: Path | None) -> sqlite3.Connection:
+    if path is not None:
+        _create_private(path)
+    connection = sqlite3.connect(
+        path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
+    )
+    try:
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        # An automatic checkpoint would sync the disk on the event loop.
+        connection.execute("PRAGMA wal_autocheckpoint = 0")
+        _migrate(connection, path)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _create_private(path: Path) -> None:
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.parent.name == STATE_FOLDER:
+        (path.parent / ".gitignore").write_text("*\n")
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def _migrate(connection: sqlite3.Connection, path: Path | None) -> None:
+    migrations = sorted((SQL_FOLDER / "sqlite").glob("*.sql"))
+    if _version(connection) == len(migrations):
+        return
+    connection.execute("BEGIN IMMEDIATE")
+    version = _version(connection)  # another process may have got here first
+    if version > len(migrations):
+        raise StoreError(f"{path} was written by a newer toolcrib. Upgrade toolcrib.")
+    for migration in migrations[version:]:
+        for statement in _statements(migration.read_text("utf-8")):
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {len(migrations)}")
+    connection.execute("COMMIT")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _statements(script: str) -> Iterator[str]:
+    # `executescript` would commit first, and a migration must be all or nothing.
+    pending = ""
+    for line in script.splitlines(keepends=True):
+        pending += line
+        if sqlite3.complete_statement(pending):
+            yield pending
+            pending = ""

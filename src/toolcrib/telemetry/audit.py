@@ -1,0 +1,161 @@
+"""The audit log: one record per call, written before the call is answered."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from toolcrib.core.call import Call
+from toolcrib.core.errors import Code
+from toolcrib.core.result import Result
+from toolcrib.core.tool import Tool
+from toolcrib.core.values import parse_json, to_json, well_formed
+from toolcrib.store import chain
+from toolcrib.store.database import Database, Row
+from toolcrib.telemetry.masking import SecretMasker
+
+_LONGEST_LABEL = 256
+_ABRIDGED_TEXT = 1024
+_ABRIDGED_ITEMS = 50
+
+
+@dataclass(slots=True)
+class Trail:
+    """What becomes known about a call as it goes through the pipeline."""
+
+    call: Call
+    request_id: str
+    started_at: int
+    """Milliseconds since 1970."""
+    tool: Tool | None = None
+    arguments: Any = None
+    """None until they are known to be JSON of an allowed size."""
+    repairs: list[str] | None = None
+
+
+class AuditLog:
+    def __init__(self, database: Database, masker: SecretMasker, largest_payload: int) -> None:
+        self._database = database
+        self._masker = masker
+        self._largest_payload = largest_payload
+
+    async def record_intent(self, trail: Trail) -> None:
+        """Put on the disk that a write is about to start."""
+        record = self._record("intent", trail, Code.OUTCOME_UNKNOWN, 0, {"reason": "unfinished"})
+        record["payload"] = self._payload(trail, {})
+        await self._database.write(lambda tx: chain.append(tx, record), durable=True)
+
+    async def record_call(self, trail: Trail, result: Result) -> None:
+        error = result.error
+        outcome = {
+            "reason": error.reason if error else None,
+            "retry_count": result.retry_count,
+            "flags": result.flags,
+        }
+        latency_us = round(result.latency_ms * 1000)
+        record = self._record("call", trail, error.code if error else "ok", latency_us, outcome)
+        told = {"message": error.message, "fix": error.fix} if error else {}
+        record["payload"] = self._payload(
+            trail, {"output": result.output, "logs": result.logs, **told}
+        )
+        await self._database.write(lambda tx: chain.append(tx, record))
+
+    async def latest(self, limit: int | None = None) -> list[dict[str, Any]]:
+        """The last `limit` calls, oldest first."""
+        most = {"most": 2**62 if limit is None else min(max(limit, 0), 2**62)}
+        found = await self._database.read(
+            lambda tx: list(map(_view, tx.rows("latest_calls", most)))
+        )
+        return found[::-1]
+
+    async def verify(self, progress: Callable[[int], None] | None = None) -> chain.Verification:
+        return await self._database.read(lambda tx: chain.verify(tx, progress))
+
+    def close(self) -> None:
+        self._database.close(chain.seal)
+
+    def _record(
+        self, kind: str, trail: Trail, status: str, latency_us: int, outcome: dict[str, Any]
+    ) -> dict[str, Any]:
+        call, tool = trail.call, trail.tool
+        details = {
+            "tool_id": tool and tool.id,
+            "category": tool and tool.contract.category,
+            "effect": tool and tool.effect,
+            "risk": tool and tool.risk,
+            "toolSafety": tool and tool.safety,
+            "content_hash": tool and tool.content_hash,
+            "roles": call.caller.roles,
+            "conversation": call.conversation and self._label(call.conversation),
+            "channel": call.channel,
+            "test": call.trial is not None,
+            "retry_count": 0,
+            **outcome,
+        }
+        return {
+            "kind": kind,
+            "request_id": trail.request_id,
+            "at": trail.started_at,
+            "tool_name": tool.name if tool else self._label(call.name),
+            "caller": self._label(call.caller.id),
+            "status": str(status),
+            "latency_us": latency_us,
+            "details": well_formed(to_json(details)),
+        }
+
+    def _payload(self, trail: Trail, outcome: dict[str, Any]) -> str:
+        payload = {
+            # Without it, the digest that outlives a pruned payload would confirm a guess.
+            "salt": os.urandom(8).hex(),
+            "args": trail.arguments,
+            "repairs": trail.repairs or [],
+            **outcome,
+        }
+        text = to_json(payload)
+        if self._masker.may_occur_in(text):
+            payload = {key: self._masker.value(part) for key, part in payload.items()}
+            text = to_json(payload)
+        if len(text) > self._largest_payload:
+            text = to_json({key: _abridge(part) for key, part in payload.items()})
+        return well_formed(text)
+
+    def _label(self, text: str) -> str:
+        """Make a name that the caller chose fit to store."""
+        return well_formed(self._masker.text(text)[:_LONGEST_LABEL]).replace("\0", "\ufffd")
+
+
+def _abridge(value: Any) -> Any:
+    if isinstance(value, str) and len(value) > _ABRIDGED_TEXT:
+        return f"{value[:_ABRIDGED_TEXT]}… [{len(value):,} characters]"
+    if isinstance(value, list):
+        rest = [f"… [{len(value):,} items]"] if len(value) > _ABRIDGED_ITEMS else []
+        return [*map(_abridge, value[:_ABRIDGED_ITEMS]), *rest]
+    if isinstance(value, dict):
+        kept = {_abridge(key): _abridge(value[key]) for key in list(value)[:_ABRIDGED_ITEMS]}
+        return kept | ({"…": f"[{len(value):,} entries]"} if len(value) > _ABRIDGED_ITEMS else {})
+    return value
+
+
+def _view(row: Row) -> dict[str, Any]:
+    payload = _members(row["payload"])
+    payload.pop("salt", None)
+    return {
+        "request_id": row["request_id"],
+        "time": datetime.fromtimestamp(row["at"] / 1000, UTC).isoformat(timespec="milliseconds"),
+        "tool_name": row["tool_name"],
+        "caller": row["caller"],
+        "status": row["status"],
+        "latency_ms": row["latency_us"] / 1000,
+        **_members(row["details"]),
+        "args": None,
+        **payload,
+    }
+
+
+def _members(stored: Any) -> dict[str, Any]:
+    """A damaged record is still listed; `verify` is what reports it."""
+    try:
+        return dict(parse_json(stored))
+    except (ValueError, TypeError):
+        return {}

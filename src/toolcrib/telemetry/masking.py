@@ -1,0 +1,131 @@
+"""Hides known secret values, in plain and encoded forms, from whatever leaves a call."""
+
+import base64
+import json
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+MASK = "***"
+
+_SHORTEST_SECRET = 4  # masking less would shred ordinary text
+_MOST_SECRETS = 1000  # rotation adds values for as long as the process lives
+_URL_SAFE = str.maketrans("+/", "-_")
+
+
+@dataclass(frozen=True, slots=True)
+class _Form:
+    anchor: str
+    """Letters and digits that every spelling holds, so that most text needs no pattern search."""
+    text: str
+
+    def pattern(self) -> re.Pattern[str]:
+        return _pattern(self.text)
+
+
+class SecretMasker:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._known: dict[str, tuple[_Form, ...]] = {}
+        self._forms: tuple[_Form, ...] = ()
+
+    def add(self, secret: str) -> None:
+        if secret in self._known or len(secret) < _SHORTEST_SECRET:
+            return
+        with self._lock:
+            self._known[secret] = tuple(_Form(_anchor(text), text) for text in _encodings(secret))
+            if len(self._known) > _MOST_SECRETS:
+                del self._known[next(iter(self._known))]
+            self._forms = tuple(form for forms in self._known.values() for form in forms)
+
+    def may_occur_in(self, text: str) -> bool:
+        """A quick test that also works on the JSON text of a value."""
+        return any(form.anchor in text for form in self._forms)
+
+    def text(self, text: str) -> str:
+        spans = [
+            match.span()
+            for form in self._forms
+            if form.anchor in text
+            for match in form.pattern().finditer(text)
+        ]
+        return mask_spans(text, spans) if spans else text
+
+    def value(self, value: Any) -> Any:
+        return map_text(value, self.text) if self._forms else value
+
+
+def mask_spans(text: str, spans: list[tuple[int, int]]) -> str:
+    """Overlapping spans become one mask, so that no part of either is left."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Apply `change` to every string and key. A number whose digits it changes becomes text."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    if isinstance(value, dict):
+        changed: dict[str, Any] = {}
+        for key, item in value.items():
+            new_key = change(key)
+            if new_key != key and (new_key in changed or new_key in value):
+                new_key = f"{new_key}#{len(changed)}"  # two masked keys must not become one
+            changed[new_key] = map_text(item, change)
+        return changed
+    if type(value) in (int, float) and (digits := change(str(value))) != str(value):
+        return digits
+    return value
+
+
+def _encodings(secret: str) -> set[str]:
+    raw = secret.encode("utf-8", "replace")
+    percent = "".join(f"%{byte:02x}" for byte in raw)
+    forms = {secret, secret.strip(), raw.hex(), raw.hex().upper(), percent, percent.upper()}
+    for encoded in _base64_forms(raw):
+        forms |= {encoded, encoded.translate(_URL_SAFE)}
+    return {form for form in forms if len(form) >= _SHORTEST_SECRET}
+
+
+def _base64_forms(raw: bytes) -> Iterator[str]:
+    whole = base64.b64encode(raw).decode()
+    yield from (whole, whole.rstrip("="))
+    # Inside a longer text, such as "user:password", it can fall on any of three alignments.
+    for offset in range(3):
+        shifted = base64.b64encode(bytes(offset) + raw).decode()
+        yield shifted[-(-offset * 8 // 6) : (offset + len(raw)) * 8 // 6]
+
+
+def _anchor(text: str) -> str:
+    return max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+
+
+@lru_cache(maxsize=4096)
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile("".join(map(_spellings, text)))
+
+
+def _spellings(character: str) -> str:
+    """Encoders differ on which marks they escape, so each mark may take any of its spellings."""
+    if character.isascii() and character.isalnum():
+        return character
+    raw = character.encode("utf-8", "replace")
+    units = character.encode("utf-16-be", "replace").hex()
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in raw),
+        "".join(rf"\\{{1,2}}u{units[i : i + 4]}" for i in range(0, len(units), 4)),
+    ]
+    once = json.dumps(character, ensure_ascii=False)[1:-1]
+    literals = dict.fromkeys([json.dumps(once, ensure_ascii=False)[1:-1], once, character])
+    literals |= dict.fromkeys({" ": ["+", "%2B"], "/": ["\\/"]}.get(character, []))
+    return f"(?:(?i:{'|'.join(escapes)})|{'|'.join(map(re.escape, literals))})"

@@ -1,0 +1,120 @@
+"""Builds projects on disk and drives them as a user would."""
+
+import contextlib
+import json
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+
+from toolcrib import Runtime
+
+TOOLCRIB = [sys.executable, "-m", "toolcrib"]
+
+
+def param(name, kind="STRING", test=None):
+    """A parameter, which is required if it has a test value."""
+    declared = {"name": name, "type": kind, "required": test is not None}
+    return declared if test is None else declared | {"testValue": test}
+
+
+def spec(name="tool", code="return 1", *params, **fields):
+    return {"name": name, "code": code, "codeType": "Javascript", "params": list(params), **fields}
+
+
+@dataclass
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class ProjectFolder:
+    def __init__(self, root):
+        self.root = root
+        root.mkdir(parents=True)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = textwrap.dedent(content).lstrip("\n").encode()
+        elif not isinstance(content, bytes):
+            content = json.dumps(content, indent=2).encode()
+        path.write_bytes(content)
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_text("utf-8")
+
+    def add(self, *specs):
+        for each in specs:
+            self.write(f"tools/{each['name']}.json", each)
+        return self
+
+    def configure(self, text):
+        self.write("toolcrib.toml", text)
+        return self
+
+    def open(self, **options):
+        return Runtime.open(self.root, **options)
+
+    def tools(self):
+        with self.open() as runtime:
+            return {tool["name"]: tool for tool in runtime.describe()}
+
+    def call(self, name, arguments=None, **options):
+        with self.open() as runtime:
+            return runtime.call_sync(name, arguments, **options)
+
+    def command(self, *arguments):
+        return [*TOOLCRIB, "-C", str(self.root), *map(str, arguments)]
+
+    def cli(self, *arguments, env=None, stdin=""):
+        return run(self.command(*arguments), env=env, stdin=stdin)
+
+    def audit(self):
+        return self.cli("audit", "list", "--json").json
+
+    @contextlib.contextmanager
+    def database(self):
+        connection = sqlite3.connect(self.root / ".toolcrib/state.db", isolation_level=None)
+        with contextlib.closing(connection):
+            yield connection
+
+    def state_bytes(self):
+        return b"".join(path.read_bytes() for path in (self.root / ".toolcrib").glob("state.db*"))
+
+    @contextlib.contextmanager
+    def serve_http(self, *arguments):
+        """Yield the endpoint of a real server on a free port."""
+        command = self.command("serve", "--http", "127.0.0.1:0", *arguments)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                lines = (re.search(r" on (http://\S+)", line) for line in server.stderr)
+                yield next(filter(None, lines))[1]
+            finally:
+                server.terminate()
+                server.communicate(timeout=30)
+
+
+def run(command, env=None, stdin="", cwd=None):
+    done = subprocess.run(
+        command,
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        timeout=120,
+        check=False,
+    )
+    assert "Traceback" not in done.stderr or "--debug" in command, done.stderr
+    return Finished(done.returncode, done.stdout, done.stderr)

@@ -1,0 +1,136 @@
+"""The Local Pass and publishing."""
+
+import json
+import subprocess
+
+import pytest
+from support import param, spec
+
+from toolcrib import ProjectError
+
+
+def states(project):
+    return {name: tool["state"] for name, tool in project.tools().items()}
+
+
+def test_test_values_are_converted_and_run_through_the_pipeline(project):
+    params = [
+        param("text", "STRING", "[1]"),
+        param("empty", "STRING", ""),
+        param("count", "INTEGER", "-5"),
+        param("ratio", "NUMBER", "2.5e1"),
+        param("on", "BOOLEAN", "TRUE"),
+        param("rows", "ARRAY", "[1]"),
+        param("extra", "OBJECT") | {"testValue": '{"a": 1}'},
+        param("blank", "INTEGER") | {"testValue": " "},
+    ]
+    project.add(spec("t", "return args", *params, draft=True))
+    (outcome,) = project.cli("test", "--json").json
+    assert outcome["output"] == {
+        "text": "[1]",
+        "empty": "",
+        "count": -5,
+        "ratio": 25,
+        "on": True,
+        "rows": [1],
+        "extra": {"a": 1},
+    }
+    assert project.audit()[0]["test"] is True
+    assert states(project) == {"t": "draft"}
+
+
+def test_failures_are_reported_for_each_tool(project):
+    project.add(
+        spec("good"),
+        spec("throws", "throw new Error('no')"),
+        spec("invalid", codeType="Lua"),
+        spec("needy", draft=True, staticVariables=[{"key": "${NO_SUCH_KEY}"}]),
+    )
+    done = project.cli("test", "--json")
+    assert done.code == 1
+    assert {each["name"]: each["error"] and each["error"]["reason"] for each in done.json} == {
+        "good": None,
+        "throws": "exception",
+        "invalid": "unavailable",
+        "needy": "missing_requirements",
+    }
+    assert project.cli("test", "good").code == 0
+    assert project.cli("test", "god").code == 2
+
+
+def test_publishing_changes_only_what_it_must(project):
+    ours = {"x-note": "é", "draft": True, **spec("ours"), "createTimestamp": 5, "last": [1.50]}
+    failing = spec("failing", "throw 1", draft=True)
+    neighbour = '{"name":"other",   "code":"", "codeType":"Javascript", "draft":true, "n": 1.50}'
+    specs = ", ".join([json.dumps(ours, indent=4), neighbour, json.dumps(failing)])
+    path = project.write("tools/all.json", f'{{"toolSpecs": [{specs}], "z": 0}}')
+    path.chmod(0o640)
+    assert project.cli("publish", "ours", "failing").code == 1
+    assert states(project) == {"ours": "active", "other": "draft", "failing": "draft"}
+    text = path.read_text()
+    assert neighbour in text
+    assert json.dumps(failing) in text
+    written = json.loads(text)["toolSpecs"][0]
+    assert list(written) == [*ours, "toolSafety", "updateTimestamp"]
+    assert written["toolSafety"] == project.tools()["ours"]["toolSafety"]
+    assert (written["draft"], written["createTimestamp"]) == (False, 5)
+    assert path.stat().st_mode & 0o777 == 0o640
+    assert [entry.name for entry in path.parent.iterdir()] == ["all.json"]
+    assert list(json.loads(project.read("toolcrib.lock"))["passes"]) == ["ours"]
+    project.cli("publish", "ours")
+    assert path.read_text() == text
+
+
+def test_the_encoding_and_line_ends_are_kept(project):
+    text = json.dumps(spec("t", draft=True), indent="\t").replace("\n", "\r\n")
+    path = project.write("tools/t.json", text.encode("utf-16"))
+    assert project.cli("publish").code == 0
+    after = path.read_bytes().decode("utf-16")
+    assert '\r\n\t"toolSafety": {\r\n\t\t"version"' in after
+    assert "\n" not in after.replace("\r\n", "")
+
+
+def test_an_edit_makes_a_draft_again_but_reformatting_does_not(project):
+    project.add(spec("t", draft=True)).cli("publish")
+    published = json.loads(project.read("tools/t.json"))
+    project.write("tools/t.json", json.dumps(published | {"updateTimestamp": 1}, sort_keys=True))
+    assert states(project) == {"t": "active"}
+    for edit in (
+        {"code": "return 2"},
+        {"description": "new"},
+        {"sandboxOverrides": {"fileRead": True}},
+    ):
+        project.write("tools/t.json", published | edit)
+        assert "edited after its last pass" in project.tools()["t"]["reason"]
+    assert project.cli("publish").code == 0
+    assert states(project) == {"t": "active"}
+
+
+def test_require_pass(project):
+    project.add(spec("t")).configure("[policy]\nrequire_pass = true")
+    assert states(project) == {"t": "draft"}
+    project.cli("publish")
+    assert states(project) == {"t": "active"}
+
+
+def test_publishing_from_several_processes_loses_nothing(project):
+    names = ["a", "b", "c"]
+    project.write("tools/all.json", [spec(name, draft=True) for name in names])
+    running = [subprocess.Popen(project.command("publish", name)) for name in names]
+    assert [process.wait(120) for process in running] == [0, 0, 0]
+    assert set(states(project).values()) == {"active"}
+    assert list(json.loads(project.read("toolcrib.lock"))["passes"]) == names
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("<<<<<<< ours", "toolcrib.lock:1"),
+        ('{"version": 2}', "newer toolcrib"),
+        ("[]", "an object"),
+    ],
+)
+def test_a_damaged_lock_stops_start_up(project, content, cause):
+    project.write("toolcrib.lock", content)
+    with pytest.raises(ProjectError, match=cause):
+        project.open()

@@ -1,0 +1,237 @@
+"""Reading Safe Tool Specs."""
+
+import json
+
+import pytest
+from support import param, spec
+
+from toolcrib import ProjectError, Runtime
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda s: s, lambda s: [s], lambda s: {"toolSpecs": [s], "other": True}]
+)
+def test_one_spec_an_array_or_a_bundle(project, wrap):
+    project.write("tools/deep/er/any.json", wrap(spec("answer", "return 42")))
+    assert project.call("answer").output == 42
+
+
+def test_null_and_unknown_fields_are_accepted(project):
+    nulls = dict.fromkeys(
+        ["toolId", "description", "category", "tags", "staticVariables", "toolSafety", "draft"]
+    )
+    overrides = dict.fromkeys(["networkMode", "fileRead", "hostsAllow", "destructive"])
+    optional = param("a") | {"testValue": None, "description": None}
+    project.add(
+        spec("t", "return 1", optional, **nulls, sandboxOverrides=overrides, vendor={"x": 1}),
+        spec("u", humanInTheLoop=None) | {"params": None},
+    )
+    assert {(t["state"], t["risk"]) for t in project.tools().values()} == {("active", "L0")}
+
+
+def test_plain_meanings_are_accepted(project):
+    lenient = spec("t", "return [n, on]", param("n", "integer", 5), param("on", "Boolean", True))
+    project.add(lenient | {"codeType": "JavaScript"})
+    assert project.cli("test", "--json").json[0]["output"] == [5, True]
+
+
+def test_ids_come_from_the_name_unless_given(project):
+    tools = project.add(spec("base64"), spec("own", toolId="custom-1")).tools()
+    assert tools["base64"]["id"] == "e30d037d-20cf-55f2-b43a-1b89560417da"
+    assert tools["own"]["id"] == "custom-1"
+
+
+def test_the_input_schema(project):
+    first = param("text", test="secret sample") | {"description": "a > b <b>"}
+    tool = project.add(spec("t", "return 1", first, param("rows", "ARRAY"))).tools()["t"]
+    assert tool["inputSchema"] == {
+        "type": "object",
+        "properties": {
+            "text": {"type": "string", "description": "a > b <b>"},
+            "rows": {"type": "array"},
+        },
+        "required": ["text"],
+        "additionalProperties": False,
+    }
+
+
+RISKS = [
+    ({}, "L0"),
+    ({"networkMode": "blocked", "hostsAllow": ["a.test"]}, "L0"),
+    ({"addAllowClasses": ["java.util.*"], "addDenyClasses": ["java.util.Timer"]}, "L0"),
+    ({"networkMode": "allowlist"}, "L3"),
+    ({"networkMode": "allowlist", "hostsAllow": ["a.test"]}, "L3"),
+    ({"networkMode": "strict"}, "L3"),
+    ({"fileRead": True}, "L3"),
+    ({"addAllowClasses": ["com.example.Thing"]}, "L3"),
+    ({"removeDenyClasses": ["java.lang.Thread", "java.lang.ThreadGroup"]}, "L3"),
+    ({"networkMode": "allowlist", "hostsAllow": ["*"]}, "L4"),
+    ({"networkMode": "open"}, "L4"),
+    ({"fileWrite": True}, "L4"),
+    ({"removeDenyClasses": ["java.lang.Thread", "java.lang.Class", "java.util.spi.*"]}, "L4"),
+    ({"addAllowClasses": ["org.jsoup.*"]}, "L4"),
+    ({"addAllowClasses": ["java.io.File"]}, "L4"),
+    ({"addAllowClasses": ["java.io.FileWriter"]}, "L5"),
+    ({"removeDenyClasses": ["java.lang.ProcessBuilder"]}, "L5"),
+    ({"destructive": True}, "L5"),
+]
+
+
+@pytest.mark.parametrize(("overrides", "risk"), RISKS)
+def test_risk(project, overrides, risk):
+    assert project.add(spec("t", sandboxOverrides=overrides)).tools()["t"]["risk"] == risk
+
+
+def test_a_stored_tool_safety_is_not_trusted(project):
+    stored = {"capabilities": {"network": {"mode": "blocked", "hosts": []}, "destructive": True}}
+    asked = {"networkMode": "allowlist", "hostsAllow": ["a.test"]}
+    project.add(spec("t", sandboxOverrides=asked, toolSafety=stored))
+    network = project.tools()["t"]["toolSafety"]["capabilities"]["network"]
+    assert network == {"mode": "allowlist", "hosts": ["a.test"]}
+    assert [f["code"] for f in project.cli("check", "--json").json] == ["TOOL_SAFETY_STALE"]
+
+
+FAULTS = [
+    ({"code": None}, "SPEC_PARSE", "code"),
+    ({"codeType": "Python"}, "SPEC_PARSE", "codeType"),
+    ({"tags": ["a", "b", "c"]}, "SPEC_PARSE", "tags"),
+    ({"draft": "no"}, "SPEC_PARSE", "draft"),
+    ({"createTimestamp": -1}, "SPEC_PARSE", "createTimestamp"),
+    ({"params": [param("a", "DATE")]}, "SPEC_PARSE", "params[0].type"),
+    ({"params": [param("a") | {"default": 1}]}, "SPEC_PARSE", "params[0].default"),
+    ({"params": [{"name": "a", "type": "STRING"}]}, "SPEC_PARSE", "params[0].required"),
+    ({"staticVariables": [{"a": "1", "b": "2"}]}, "SPEC_PARSE", "staticVariables[0]"),
+    ({"sandboxOverrides": {"fileread": True}}, "SPEC_PARSE", "sandboxOverrides.fileread"),
+    ({"humanInTheLoop": {"mode": "SOMETIMES"}}, "SPEC_PARSE", "humanInTheLoop.mode"),
+    ({"params": [param("a") | {"required": True}]}, "SPEC_INVARIANT", "params[0].testValue"),
+    ({"params": [param("a"), param("a")]}, "SPEC_INVARIANT", "params[1].name"),
+    ({"params": [param("a", "INTEGER", "1.0")]}, "SPEC_INVARIANT", "params[0].testValue"),
+    ({"params": [param("a", "NUMBER", "NaN")]}, "SPEC_INVARIANT", "params[0].testValue"),
+    ({"params": [param("a", "ARRAY", "{}")]}, "SPEC_INVARIANT", "params[0].testValue"),
+    (
+        {"sandboxOverrides": {"addAllowClasses": ["java.lang.System"]}},
+        "RESOLVER_REJECT",
+        "sandboxOverrides.addAllowClasses",
+    ),
+]
+
+
+@pytest.mark.parametrize(("fields", "code", "pointer"), FAULTS)
+def test_a_bad_spec_is_withheld_and_its_neighbours_load(project, fields, code, pointer):
+    project.write("tools/all.json", [spec("before"), spec("bad") | fields, spec("after")])
+    tools = project.tools()
+    assert [tools[n]["state"] for n in ("before", "bad", "after")] == [
+        "active",
+        "unavailable",
+        "active",
+    ]
+    assert f": {code} {pointer}: " in tools["bad"]["reason"]
+    assert project.call("bad").error.code == "PRECONDITION_FAILED"
+
+
+def test_check_gives_file_line_pointer_code_and_cause(project):
+    bad = spec("bad", "return 1", param("a"), param("b", "INTEGER", "ten"))
+    path = project.write("tools/all.json", {"toolSpecs": [spec("good"), bad]})
+    line = 1 + next(i for i, text in enumerate(path.read_text().splitlines()) if "ten" in text)
+    done = project.cli("check", "--json")
+    assert done.code == 1
+    assert done.json == [
+        {
+            "severity": "error",
+            "code": "SPEC_INVARIANT",
+            "file": "tools/all.json",
+            "line": line,
+            "pointer": "params[1].testValue",
+            "message": 'expected a 64-bit integer in plain digits, got "ten".',
+            "tool": "bad",
+        }
+    ]
+
+
+def test_check_compiles_code_without_running_it(project):
+    project.add(
+        spec("broken", "1;\nreturn )"),
+        spec("java", "// Java.type is old\nconst F = Java.type('java.io.File')"),
+        spec("spins", "while (true) {}"),
+        spec("typo", humanInLoop={"mode": "REQUIRED"}),
+    )
+    found = {f["tool"]: f for f in project.cli("check", "--json").json}
+    assert {name: f["code"] for name, f in found.items()} == {
+        "broken": "JS_SYNTAX",
+        "java": "JAVA_INTEROP",
+        "typo": "UNKNOWN_FIELD",
+    }
+    assert "line 2" in found["broken"]["message"]
+    assert "Line 2" in found["java"]["message"]
+    assert not (project.root / ".toolcrib").exists()
+
+
+def test_a_name_clash_withholds_both_and_names_both_files(project):
+    project.write("tools/a.json", spec("same"))
+    project.write("tools/b.json", [spec("same"), spec("other")])
+    listed = project.cli("list", "--json").json
+    assert [tool["state"] for tool in listed] == ["active", "unavailable", "unavailable"]
+    assert all("tools/a.json:1 and tools/b.json:2" in tool["reason"] for tool in listed[1:])
+
+
+def test_a_repeated_key_withholds_only_its_spec(project):
+    twice = json.dumps(spec("bad"))[:-1] + ',\n"code": "return 2"}'
+    project.write("tools/all.json", f"[{json.dumps(spec('good'))},\n{twice}]")
+    tools = project.tools()
+    assert tools["good"]["state"] == "active"
+    assert "tools/all.json:3: SPEC_PARSE code: This key appears twice" in tools["bad"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{\n"name": "a",\n}', ":3: SPEC_PARSE: JSON allows no trailing comma"),
+        (b'{\n// why\n"name": "a"}', ":2: SPEC_PARSE: JSON allows no comments"),
+        (b'{\n"code": "a\nb"}', ":2: SPEC_PARSE: A string holds a raw line break"),
+        (b'{\n"name": "caf\xe9"}', ":2: SPEC_PARSE: The byte 0xE9 is not UTF-8"),
+        (b'{\n"name": "\\ud800"}', ":2: SPEC_PARSE: A \\u escape holds half"),
+        (b"[" * 100_000, "nested more than"),
+        (b'{"a": NaN}', "not a number that JSON can hold"),
+        (b"", "It is empty"),
+    ],
+    ids=range(8),
+)
+def test_an_unreadable_file_names_the_cause(project, content, cause):
+    project.add(spec("good")).write("tools/bad.json", content)
+    tools = project.tools()
+    assert tools["good"]["state"] == "active"
+    assert cause in tools["tools/bad.json"]["reason"]
+
+
+def test_an_oversized_file_names_the_limit(project):
+    project.add(spec("big", "1;" * 1000)).configure("[limits]\nmax_document_bytes = 500")
+    assert "max_document_bytes" in project.tools()["tools/big.json"]["reason"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_files_as_other_editors_save_them(project, encoding):
+    text = json.dumps(spec("t", "return 'é😀'"), indent=2, ensure_ascii=False)
+    project.write("tools/café x/T.JSON", text.replace("\n", "\r\n").encode(encoding))
+    assert project.call("t").output == "é😀"
+
+
+def test_files_that_are_plainly_no_tools_are_passed_over(project):
+    project.write("tools/README.md", "# Our tools")
+    project.write("tools/package.json", {"name": "tools", "version": "1.0.0"})
+    project.write("tools/rows.json", [1, 2])
+    project.write("tools/.hidden.json", "{")
+    assert list(project.add(spec("t")).tools()) == ["t"]
+
+
+def test_one_file_is_loaded_with_the_nearest_settings(project):
+    project.add(spec("a", "return REGION", staticVariables=[{"REGION": "${REGION}"}]), spec("b"))
+    project.configure("[variables.values]\nREGION = 'eu'")
+    with Runtime.open(project.root / "tools/a.json") as runtime:
+        assert [tool["name"] for tool in runtime.describe()] == ["a"]
+        assert runtime.call_sync("a").output == "eu"
+    assert (project.root / ".toolcrib/state.db").exists()
+
+
+def test_a_named_file_must_hold_a_tool(project):
+    with pytest.raises(ProjectError, match="holds no tool"):
+        Runtime.open(project.write("data.json", {"a": 1}))
