@@ -161,3 +161,15 @@ async def test_every_kind_of_statement_is_located(statement):
 )
 async def test_locating_statements_never_changes_what_code_does(code, expected):
     assert await value_of(code) == expected
+
+
+def test_nothing_survives_a_call_that_grew_or_crashed(project):
+    look = "return [globalThis.mark, new Uint8Array(100000).some(Boolean)]"
+    mark = "globalThis.mark = new Uint8Array(size).fill(7); const f = () => f(); if (crash) f()"
+    project.add(
+        spec("look", look), spec("mark", mark, param("size", "INTEGER"), param("crash", "BOOLEAN"))
+    )
+    with project.open() as runtime:
+        for size, crash in [(100_000, False), (9_000_000, False), (100_000, True)]:
+            assert runtime.call_sync("mark", {"size": size, "crash": crash}).ok is not crash
+            assert runtime.call_sync("look").output == [None, False]

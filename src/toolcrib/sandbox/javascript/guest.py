@@ -28,6 +28,10 @@ _CALL_EXPORTS = (
     "qjs_last_ptr",
 )
 _SETUP_EXPORTS = ("global_object", "new_function", "set_prop")
+_STACK_POINTER = "__stack_pointer"
+_MAILBOX_BYTES = 32 * 1024
+# Free heap in the snapshot. A call that fits in it leaves a guest that can be wiped and reused.
+_SPARE_HEAP_BYTES = 512 * 1024
 _SUCCESS = 0
 _REALTIME_CLOCK = 0
 
@@ -62,13 +66,16 @@ def read_guest() -> bytes:
 
 
 class Guest:
-    """One QuickJS state. It runs one job and is then thrown away."""
+    """One QuickJS state. It runs one job, and is then wiped or thrown away."""
 
     def __init__(self, linked: Linked, exports: tuple[str, ...] = _CALL_EXPORTS) -> None:
         self._host: Host | None = None
         self._step = 0
-        self._wasm = Instance(linked, self, exports)
-        self._slots = self._allocate(bytes(8))  # one argument, one result
+        self._is_sound = True
+        self._wasm = Instance(linked, self, exports, [_STACK_POINTER])
+        self._slots = self._allocate(bytes(8 + _MAILBOX_BYTES))  # an argument and a result
+        self._mailbox = self._slots + 8
+        self._untouched = b""
 
     @classmethod
     def memory_after(cls, linked: Linked, prelude: str) -> bytes:
@@ -84,6 +91,7 @@ class Guest:
             fault = guest._read_string(guest._evaluate(prelude.encode()), STACK_BYTES)
             if fault:
                 raise RuntimeError(f"the JavaScript prelude failed: {fault.decode()}")
+            wasm.call("qjs_free", guest._allocate(bytes(_SPARE_HEAP_BYTES)), _SPARE_HEAP_BYTES)
             return wasm.read(0, wasm.memory_size)
         finally:
             guest.close()
@@ -91,15 +99,33 @@ class Guest:
     def prepare(self) -> None:
         """Take the prelude's entry point, which then removes itself from the globals."""
         self._step = self._evaluate(b"__enter()")
+        self._untouched = self._wasm.read(STACK_BYTES, self.memory_size - STACK_BYTES)
+
+    def wipe(self) -> bool:
+        """Put the guest back as `prepare` left it, if that is possible.
+
+        The pinned guest has one global and no instruction that changes its table, so its whole
+        state is its memory and its stack pointer. Every byte of both is overwritten, which costs
+        far less than the page faults of a new instance.
+        """
+        self._host = None
+        if not self._is_sound or self.memory_size != STACK_BYTES + len(self._untouched):
+            return False
+        self._wasm.clear(0, STACK_BYTES)
+        self._wasm.write(STACK_BYTES, self._untouched)
+        self._wasm.set_global(_STACK_POINTER, STACK_BYTES)
+        return True
 
     def run(self, job: bytes, host: Host, memory_limit: int) -> bytes | None:
         """Run a job until no promise can make progress. None means an oversized outcome."""
-        self._host = host
+        self._host, self._is_sound = host, False
         self._wasm.limit_memory(memory_limit)
         self._call_step(job)
         while self._wasm.call("execute_pending_jobs") and not host.should_stop():
             pass
-        return self._read_string(self._call_step(b""), host.largest_message)
+        outcome = self._read_string(self._call_step(b""), host.largest_message)
+        self._is_sound = True  # it did not trap
+        return outcome
 
     @property
     def memory_size(self) -> int:
@@ -135,9 +161,13 @@ class Guest:
         return address
 
     def _new_string(self, text: bytes) -> int:
-        address = self._allocate(text)
-        handle = self._wasm.call("new_string", address, len(text))
-        self._wasm.call("qjs_free", address, len(text) or 1)
+        if len(text) <= _MAILBOX_BYTES:
+            self._wasm.write(self._mailbox, text)
+            handle = self._wasm.call("new_string", self._mailbox, len(text))
+        else:
+            address = self._allocate(text)
+            handle = self._wasm.call("new_string", address, len(text))
+            self._wasm.call("qjs_free", address, len(text))
         if not handle:
             raise OutOfMemoryError
         return handle

@@ -7,7 +7,7 @@ interruption go through its C API here; everything else uses the classes.
 
 import ctypes
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 import wasmtime
@@ -40,6 +40,7 @@ def new_engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.epoch_interruption = True
     config.max_wasm_stack = WASM_STACK_BYTES
+    config.memory_may_move = False  # so that an instance's base address can be remembered
     return wasmtime.Engine(config)
 
 
@@ -79,7 +80,9 @@ class Linked:
 class Instance:
     """One instance in its own store. Every export that it calls takes and gives only i32."""
 
-    def __init__(self, linked: Linked, embedder: Embedder, exports: tuple[str, ...]) -> None:
+    def __init__(
+        self, linked: Linked, embedder: Embedder, functions: Iterable[str], globals_: Iterable[str]
+    ) -> None:
         self._embedder = embedder
         self._store = wasmtime.Store(linked.engine)
         self._context = self._store._context()
@@ -89,7 +92,9 @@ class Instance:
         self._store.set_epoch_deadline(1)
         self._instance = linked.prepared.instantiate(self._store)._instance
         self._memory = ctypes.byref(self._export("memory").memory)
-        self._functions = {name: ctypes.byref(self._export(name).func) for name in exports}
+        self._functions = {name: ctypes.byref(self._export(name).func) for name in functions}
+        self._globals = {name: self._export(name).global_ for name in globals_}
+        self._base = self._known_size = 0
 
     def _export(self, name: str) -> Any:
         item = ffi.wasmtime_extern_t()
@@ -132,10 +137,20 @@ class Instance:
 
     def _locate(self, address: int, length: int) -> int:
         # The guest chooses these numbers, so this check is part of the sandbox's wall.
-        if address < 0 or length < 0 or address + length > self.memory_size:
+        if address + length > self._known_size:
+            self._known_size = self.memory_size
+            base = ffi.wasmtime_memory_data(self._context, self._memory)
+            self._base = ctypes.addressof(base.contents)
+        if address < 0 or length < 0 or address + length > self._known_size:
             raise GuestTrapError("the guest named memory that it does not have")
-        base = ffi.wasmtime_memory_data(self._context, self._memory)
-        return ctypes.addressof(base.contents) + address
+        return self._base + address
+
+    def clear(self, address: int, length: int) -> None:
+        ctypes.memset(self._locate(address, length), 0, length)
+
+    def set_global(self, name: str, value: int) -> None:
+        item = ffi.wasmtime_val_t(ffi.WASMTIME_I32, ffi.wasmtime_valunion(i32=value))
+        ffi.wasmtime_global_set(self._context, self._globals[name], item)
 
     def close(self) -> None:
         self._functions = {}

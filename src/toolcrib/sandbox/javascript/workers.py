@@ -48,10 +48,7 @@ class WorkerPool:
     def submit(self, job: Job) -> None:
         with self._lock:
             if self._idle:
-                # Prefer one whose next guest is ready; among those, the latest, so others retire.
-                ready = (worker for worker in reversed(self._idle) if worker.has_guest)
-                worker = next(ready, None) or self._idle[0]
-                self._idle.remove(worker)
+                worker = self._idle.pop()  # the latest, so that the others can retire
             else:
                 worker = _Worker(self)
                 _start_with_large_stack(worker)
@@ -104,16 +101,10 @@ class _Worker(threading.Thread):
         self._pool = pool
         self._guest: Guest | None = None
 
-    @property
-    def has_guest(self) -> bool:
-        return self._guest is not None
-
     def run(self) -> None:
         while self._take_job():
             self._run_job()
-            # Making the next guest now keeps that cost off the next call's path.
-            with contextlib.suppress(Exception):
-                self._guest = self._pool.new_guest() if self._pool.is_warm else None
+            self._renew_guest()
         if self._guest is not None:
             self._guest.close()
 
@@ -128,19 +119,25 @@ class _Worker(threading.Thread):
                 return self.job is not None
 
     def _run_job(self) -> None:
-        job, guest, self._guest = self.job, self._guest, None
+        job = self.job
         assert job is not None
         try:
-            guest = guest or self._pool.new_guest()
+            self._guest = self._guest or self._pool.new_guest()
         except Exception as error:
             job.abandon(error)
         else:
-            job.run(guest)
+            job.run(self._guest)
         self.job = None
         self._pool.offer(self)
         job.deliver()
-        if guest is not None:
-            guest.close()
+
+    def _renew_guest(self) -> None:
+        """Done after the answer has gone, so that no call waits for it."""
+        if self._guest is not None and not self._guest.wipe():
+            self._guest.close()
+            self._guest = None
+            with contextlib.suppress(Exception):  # the next job tries again, and reports it
+                self._guest = self._pool.new_guest()
 
 
 def _start_with_large_stack(thread: threading.Thread) -> None:
