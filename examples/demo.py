@@ -31,10 +31,12 @@ async def call_over_mcp(toolcrib: list[str], calls: list[tuple[str, dict]]) -> N
     )
     async with Client(server) as client:
         heading(f"Tools, listed over MCP {client.protocol_version}")
+        listed_as = {}  # a name with a dot is listed under an alias that every client takes
         for tool in (await client.list_tools()).tools:
-            print(f"{tool.title or tool.name}: {tool.description}")
+            listed_as[tool.title or tool.name] = tool.name
+            print(f"{tool.name}: {tool.description}")
         for name, given in calls:
-            reply = await client.call_tool(name, given)
+            reply = await client.call_tool(listed_as[name], given)
             heading(f"{'Refused: ' if reply.is_error else ''}{name} {json.dumps(given)}")
             print(reply.content[0].text)
 

@@ -1,13 +1,16 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from mock_http import mock_server
 from support import ProjectFolder
 
 # Keeps the compiled engine out of the developer's own cache, and shares it among test processes.
 os.environ["TOOLCRIB_CACHE"] = str(Path(__file__).parent.parent / ".engine_cache")
-os.environ.pop("TOOLCRIB_ENV", None)
+for name in [name for name in os.environ if name.lower().endswith("_proxy")] + ["TOOLCRIB_ENV"]:
+    os.environ.pop(name, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,6 +19,29 @@ settings.load_profile("seeded")
 @pytest.fixture
 def project(tmp_path):
     return ProjectFolder(tmp_path / "project")
+
+
+@pytest.fixture
+def mock():
+    with mock_server() as server:
+        yield server
+
+
+@pytest.fixture
+def dns(monkeypatch):
+    """A stub resolver: a table of names, whose look-ups are listed under "asked"."""
+    table = {"asked": []}
+
+    def resolve(host, port, *_arguments, **_options):
+        table["asked"].append(host)
+        answer = table.get(host, ["127.0.0.1"] if host == "127.0.0.1" else None)
+        if answer is None:
+            raise socket.gaierror("unknown name")
+        addresses = answer() if callable(answer) else answer
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (each, port)) for each in addresses]
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    return table
 
 
 @pytest.hookimpl(wrapper=True)

@@ -117,3 +117,8 @@ def test_the_callers_own_object_is_left_alone(echo):
     given = {"count": "5", "text": None}
     echo.call_sync("echo", given)
     assert given == {"count": "5", "text": None}
+
+
+def test_an_integer_written_as_a_float(echo):
+    assert echo.call_sync("echo", {"count": "1e3"}).output == {"count": 1000}
+    assert echo.call_sync("echo", {"count": 9007199254740993.0}).error.reason == "unsafe_integer"

@@ -57,6 +57,11 @@ def test_exit_codes(echo, arguments, code, told):
     assert told in done.stderr
 
 
+def test_json_is_one_value_after_wrong_usage_too(echo):
+    done = echo.cli("call", "echo", "oops", "--json")
+    assert (done.code, done.json["ok"]) == (2, False)
+
+
 def test_tables_show_a_tools_text_as_text(echo):
     echo.cli("call", "echo", "--caller", "sam", "--role", "a", "--role", "b")
     for command in (["list"], ["show", "echo"]):

@@ -95,3 +95,9 @@ def test_no_encoding_can_be_read_back(secret, before, after):
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         left = masker.text(encode(before + secret.encode() + after).decode()).replace("***", "")
         assert len(left) <= (len(before) + len(after)) * 4 // 3 + 5
+
+
+def test_an_error_that_quotes_the_start_of_a_secret(leak, project):
+    result = leak("return JSON.parse(token)", "abcdefgh12345678ijkl.rest-of-it")
+    assert "'***'" in result.error.message
+    assert b"abcdefgh" not in project.state_bytes()

@@ -172,3 +172,8 @@ def test_foreign_origins_and_hosts_are_refused(served):
 def test_http_binds_to_loopback_only(served, address):
     done = served.cli("serve", "--http", address)
     assert (done.code, "127.0.0.1:" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("stdin", ["", "junk\n"])
+def test_the_server_exits_if_input_ends_before_any_request(served, stdin):
+    assert served.cli("serve", stdin=stdin).code == 0

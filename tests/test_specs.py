@@ -235,3 +235,13 @@ def test_one_file_is_loaded_with_the_nearest_settings(project):
 def test_a_named_file_must_hold_a_tool(project):
     with pytest.raises(ProjectError, match="holds no tool"):
         Runtime.open(project.write("data.json", {"a": 1}))
+
+
+@pytest.mark.parametrize("key", ["humanInTheloop", "Draft", "sandbox_overrides"])
+def test_a_misspelt_guard_withholds_its_tool(project, key):
+    assert "is misspelt" in project.add(spec("t", **{key: {}})).tools()["t"]["reason"]
+
+
+def test_a_spec_with_misspelt_keys_is_not_passed_over(project):
+    project.write("tools/t.json", {"name": "t", "Code": "", "codetype": "Javascript"})
+    assert "Write 'code'" in project.tools()["t"]["reason"]

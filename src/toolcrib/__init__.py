@@ -3,18 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from toolcrib.core.version import VERSION
+
 if TYPE_CHECKING:
     from toolcrib.core.call import Caller
     from toolcrib.core.errors import ProjectError
     from toolcrib.core.result import Failure, Result
     from toolcrib.runtime import Runtime
+    from toolcrib.telemetry.events import Event
 
-__version__ = "0.1.0"
-__all__ = ["Caller", "Failure", "ProjectError", "Result", "Runtime"]
+__version__ = VERSION
+__all__ = ["Caller", "Event", "Failure", "ProjectError", "Result", "Runtime"]
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
     "Caller": "core.call",
+    "Event": "telemetry.events",
     "Failure": "core.result",
     "ProjectError": "core.errors",
     "Result": "core.result",

@@ -2,101 +2,106 @@
 
 import asyncio
 import logging
-import os
 import time
-import traceback
 from typing import Any
 
 from toolcrib.catalog import Catalog
 from toolcrib.core.call import Call
 from toolcrib.core.capabilities import Effect
-from toolcrib.core.errors import GUIDANCE, RETRYABLE, CallError, Code, StoreError
-from toolcrib.core.names import did_you_mean
-from toolcrib.core.result import Failure, Result
+from toolcrib.core.errors import CallError, StoreError
+from toolcrib.core.result import Result
 from toolcrib.core.tool import Handler, Tool
-from toolcrib.core.values import shorten, to_json
-from toolcrib.guards import sizes
+from toolcrib.guards import refusals, sizes
 from toolcrib.guards.capacity import Capacity
 from toolcrib.guards.in_flight import InFlight
-from toolcrib.invocation import Invocation, Surroundings
+from toolcrib.invocation import Invocation
 from toolcrib.policy.access import state_refusal
-from toolcrib.telemetry.audit import AuditLog, Trail
+from toolcrib.policy.rules import decide_rules
+from toolcrib.policy.writes import NEEDS_LIVE
+from toolcrib.results import as_call_error, make_result
+from toolcrib.surroundings import Surroundings
+from toolcrib.telemetry.audit import AuditLog
+from toolcrib.telemetry.trail import Step, Trail
 
 logger = logging.getLogger("toolcrib")
-
-_LONGEST_MESSAGE = 4000
-_LONGEST_NAME = 128
 
 
 class Pipeline:
     def __init__(self, catalog: Catalog, surroundings: Surroundings, audit: AuditLog) -> None:
         self.catalog = catalog
-        self._surroundings = surroundings
+        self.surroundings = surroundings
+        self.in_flight = InFlight()
         self._limits = surroundings.settings.limits
-        self._masker = surroundings.masker
+        self._screen = surroundings.screen
         self._audit = audit
         self._capacity = Capacity(self._limits)
-        self.in_flight = InFlight()
 
     async def call(self, call: Call) -> Result:
         """Run a call and record it. Raises only when the caller's task is cancelled."""
-        started, now = time.perf_counter(), time.time_ns() // 1_000_000
-        invocation = Invocation(Trail(call, _new_request_id(now), now), self._surroundings)
+        invocation = Invocation(Trail.start(call), self.surroundings)
         with self.in_flight:
             try:
-                output = await self._run(invocation)
+                tool, handler = self.admit(invocation)
+                output = await self._run(tool, handler, invocation)
+                output = self._release(output, invocation)
             except asyncio.CancelledError:
-                cancelled = CallError(Code.CANCELLED, "cancelled", "The caller cancelled the call.")
-                await self._finish(invocation, started, None, cancelled)
+                await self._finish(invocation, None, refusals.cancelled())
                 raise
             except Exception as error:
-                return await self._finish(invocation, started, None, self._as_call_error(error))
-            return await self._finish(invocation, started, output, None)
+                return await self._finish(invocation, None, as_call_error(error, self._screen))
+            return await self._finish(invocation, output, None)
 
-    async def _run(self, invocation: Invocation) -> Any:
+    def admit(self, invocation: Invocation) -> tuple[Tool, Handler]:
+        """The steps that change nothing, which `explain` takes too."""
         trail = invocation.trail
         call = trail.call
 
-        # 1. Normalise the call and look the tool up.
         tool = trail.tool = self.catalog.find(call.name)
         trail.arguments = sizes.plain_arguments(call.arguments, self._limits)
         if tool is None:
-            raise self._not_found(call)
+            raise refusals.not_found(self._screen.text(call.name), self.catalog.active)
 
-        # 2. Decide whether the tool may be used, before anything shows its schema.
+        # Before the arguments, so that a caller learns nothing of a schema it may not use.
+        trail.step = Step.ACCESS
+        if tool.access is not None:
+            invocation.enforce(tool.access)
         if refusal := state_refusal(tool, call):
             raise refusal
         assert tool.arguments is not None
         assert tool.handler is not None
 
-        # 3. Repair and validate the arguments.
+        trail.step = Step.ARGUMENTS
         trail.arguments, trail.repairs = tool.arguments.accept(trail.arguments)
         tool.handler.admit(trail.arguments)
 
-        # 4. Obtain approval, then capacity, then put the intent to write on the disk.
+        trail.step = Step.RULES
+        if tool.rules:
+            for decision in decide_rules(tool.rules, trail.arguments, call.caller):
+                invocation.enforce(decision)
+
+        trail.step = Step.APPROVAL
         if tool.contract.approval and not call.trial:
-            raise _approval_required(tool)
-        if preparing := tool.handler.prepare(self._limits):
+            raise refusals.approval_required(tool)
+        return tool, tool.handler
+
+    async def _run(self, tool: Tool, handler: Handler, invocation: Invocation) -> Any:
+        trail = invocation.trail
+        call = trail.call
+
+        trail.step = Step.CAPACITY
+        if preparing := handler.prepare(self._limits):
             await preparing
         seconds = (tool.contract.sla_ms or self._limits.timeout_ms) / 1000
-        conversation = call.conversation and (call.caller.id, call.conversation)
-        await self._capacity.acquire(conversation or None, seconds)
+        conversation = (call.caller.id, call.conversation) if call.conversation else None
+        await self._capacity.acquire(conversation, seconds)
         try:
             if tool.effect is not Effect.READ:
                 await self._audit.record_intent(trail)
 
-            # 5. Execute under the deadline.
-            output = await self._attempt(tool, tool.handler, invocation, seconds)
+            trail.step = Step.EXECUTE
+            return await self._attempt(tool, handler, invocation, seconds)
         finally:
-            invocation.when_finished(lambda: self._capacity.release(conversation or None))
-
-        # 6. Mask the output, then cap it.
-        output, text = sizes.plain_output(output, self._limits)
-        if self._masker.may_occur_in(text):
-            output = self._masker.value(output)
-            text = to_json(output)
-        sizes.check_output_size(output, text, self._limits)
-        return output
+            invocation.when_finished(lambda: self._capacity.release(conversation))
 
     async def _attempt(
         self, tool: Tool, handler: Handler, invocation: Invocation, seconds: float
@@ -106,92 +111,46 @@ class Pipeline:
             async with asyncio.timeout(seconds):
                 return await handler.run(invocation.trail.arguments, invocation)
         except TimeoutError:
-            raise _timed_out(tool, seconds) from None
+            raise refusals.timed_out(tool, seconds) from None
         except CallError as error:
             # A handler may see the deadline pass a moment before the loop does.
-            raise _timed_out(tool, seconds) if error.reason == "deadline" else error from None
+            raise (
+                refusals.timed_out(tool, seconds) if error.reason == "deadline" else error
+            ) from None
+        finally:
+            invocation.deadline = 0  # whatever still runs may no longer reach out
+            invocation.writes.close()
 
-    async def _finish(
-        self, invocation: Invocation, started: float, output: Any, error: CallError | None
-    ) -> Result:
-        # 7. Record the call. A result that cannot be recorded is not given out.
-        result = self._result(invocation, started, output, error)
+    def _release(self, output: Any, invocation: Invocation) -> Any:
+        """Mask the output, scan it for credentials, then cap it."""
+        invocation.trail.step = Step.OUTPUT
+        if invocation.trail.call.trial:
+            # Code that catches this refusal has still not been tested.
+            for skipped in (d for d in invocation.trail.decisions if d.reason == NEEDS_LIVE):
+                raise skipped.refusal()
+        output, text = sizes.plain_output(output, self._limits)
+        output, text, on_credentials = self._screen.output(output, text)
+        if on_credentials is not None:
+            invocation.trail.flag("secret_detected")
+            invocation.enforce(on_credentials)
+        sizes.check_output_size(output, text, self._limits)
+        return output
+
+    async def _finish(self, invocation: Invocation, output: Any, error: CallError | None) -> Result:
+        """Record the call, and tell the subscribers."""
+        trail, logs = invocation.trail, invocation.logs
+        error = error and invocation.writes.account_for(error)
+        result = make_result(trail, output, error, logs, self._screen)
         try:
-            await self._audit.record_call(invocation.trail, result)
+            await self._audit.record_call(trail, result)
         except StoreError as failure:
             logger.error("Call %s could not be recorded: %s", result.request_id, failure)
-            return self._result(invocation, started, None, _audit_unavailable(failure))
+            if invocation.writes.may_have_happened:
+                trail.flag("audit_incomplete")  # its intent is on record, and the caller must know
+            else:
+                output, error = None, refusals.audit_unavailable(failure)
+            result = make_result(trail, output, error, logs, self._screen)
+        status = result.error.code if result.error else "ok"
+        facts = {"status": status, "latency_ms": result.latency_ms}
+        invocation.emit("tool.completed" if result.ok else "tool.failed", facts)
         return result
-
-    def _result(
-        self, invocation: Invocation, started: float, output: Any, error: CallError | None
-    ) -> Result:
-        trail = invocation.trail
-        return Result(
-            ok=error is None,
-            tool=trail.tool.name if trail.tool else self._tell(trail.call.name, _LONGEST_NAME),
-            request_id=trail.request_id,
-            output=output,
-            error=None if error is None else self._failure(error),
-            latency_ms=round((time.perf_counter() - started) * 1000, 3),
-            logs=[self._masker.text(line) for line in list(invocation.logs)],
-        )
-
-    def _failure(self, error: CallError) -> Failure:
-        return Failure(
-            code=error.code,
-            reason=error.reason,
-            message=self._tell(error.message, _LONGEST_MESSAGE),
-            guidance=error.guidance or GUIDANCE[error.code],
-            retryable=error.code in RETRYABLE,
-            retry_after_ms=error.retry_after_ms,
-            fix=error.fix and self._tell(error.fix, _LONGEST_MESSAGE),
-        )
-
-    def _tell(self, text: str, most: int) -> str:
-        return shorten(self._masker.text(text), most)
-
-    def _as_call_error(self, error: Exception) -> CallError:
-        if isinstance(error, CallError):
-            return error
-        if isinstance(error, StoreError):
-            return _audit_unavailable(error)
-        logger.error(
-            "A call failed:\n%s", self._masker.text("".join(traceback.format_exception(error)))
-        )
-        return CallError(Code.TOOL_ERROR, "exception", f"The tool failed: {type(error).__name__}.")
-
-    def _not_found(self, call: Call) -> CallError:
-        name = self._tell(call.name, _LONGEST_NAME)
-        hint = did_you_mean(name, (tool.name for tool in self.catalog.active))
-        return CallError(Code.NOT_FOUND, "unknown_tool", f"No tool is named '{name}'.{hint}")
-
-
-def _new_request_id(now_ms: int) -> str:
-    """A version 7 UUID: ids sort by time, which keeps their index compact."""
-    time_part, random = f"{now_ms:012x}", os.urandom(9).hex()
-    return f"{time_part[:8]}-{time_part[8:]}-7{random[:3]}-8{random[3:6]}-{random[6:]}"
-
-
-def _timed_out(tool: Tool, seconds: float) -> CallError:
-    key = "sla_ms" if tool.contract.sla_ms else "timeout_ms"
-    return CallError(
-        Code.TIMEOUT,
-        "deadline",
-        f"The call did not finish within {seconds * 1000:,.0f} ms (limit: {key}).",
-        fix=f'Set sla_ms under [tools."{tool.name}"] in toolcrib.toml.',
-    )
-
-
-def _approval_required(tool: Tool) -> CallError:
-    return CallError(
-        Code.APPROVAL_REQUIRED,
-        "approval_unavailable",
-        f"Each call of '{tool.name}' needs a person's approval, and nobody can be asked.",
-        fix=f'To run it unasked, set approval = false under [tools."{tool.name}"].',
-    )
-
-
-def _audit_unavailable(cause: StoreError) -> CallError:
-    message = "The call could not be recorded in the audit log, so it was refused."
-    return CallError(Code.DEPENDENCY_DOWN, "audit_unavailable", message, fix=str(cause))

@@ -16,13 +16,13 @@ from toolcrib.core.tool import Tool
 from toolcrib.documents.layout import Layout
 from toolcrib.documents.lock import Lock
 from toolcrib.documents.settings import read_configuration
-from toolcrib.invocation import Surroundings
 from toolcrib.kinds.assembly import Assembler
 from toolcrib.kinds.loading import load_catalog
 from toolcrib.pipeline import Pipeline
+from toolcrib.policy.files import OwnFiles
 from toolcrib.store.opening import open_database
+from toolcrib.surroundings import Surroundings
 from toolcrib.telemetry.audit import AuditLog
-from toolcrib.telemetry.masking import SecretMasker
 
 Progress = Callable[[str], None]
 """Told the name of each tool as work on it starts."""
@@ -35,22 +35,23 @@ class Project:
         *,
         state: str | os.PathLike[str] | None = None,
         env_files: Sequence[Path] = (),
+        with_tools: bool = True,
     ) -> None:
         self.layout = Layout.of(path)
-        self._configuration = read_configuration(self.layout.root, env_files)
-        self.settings = settings = self._configuration.settings
-        variables = self._configuration.variables
-        masker = SecretMasker()
-        # Known from the start, so that a secret is hidden even from tools that never resolve it.
-        for name in {name for grant in settings.grants for name in grant.secrets}:
-            masker.add(variables.get(name) or "")
+        self.configuration = read_configuration(self.layout.root, env_files)
+        self.settings = settings = self.configuration.settings
         if state is None:
-            database = open_database(settings.state_url, settings.root)
+            self.database = open_database(settings.state_url, settings.root)
         else:
-            database = open_database(os.fspath(state), Path.cwd() if state else None)
-        self.audit = AuditLog(database, masker, 2 * settings.limits.max_output_bytes)
-        surroundings = Surroundings(settings, variables, masker)
-        self.pipeline = Pipeline(self._load(), surroundings, self.audit)
+            self.database = open_database(os.fspath(state), Path.cwd() if state else None)
+        self._own_files: OwnFiles | None = None
+        self.surroundings = Surroundings(
+            settings, self.configuration.variables, self._find_own_files
+        )
+        largest_payload = 2 * settings.limits.max_output_bytes
+        self.audit = AuditLog(self.database, self.surroundings.masker, largest_payload)
+        catalog = self._load() if with_tools else Catalog()
+        self.pipeline = Pipeline(catalog, self.surroundings, self.audit)
 
     @property
     def catalog(self) -> Catalog:
@@ -66,27 +67,27 @@ class Project:
     async def check(self, progress: Progress | None = None) -> list[Finding]:
         whole = self.layout.only_file is None
         return await check_project(
-            self.catalog, self._configuration, whole_project=whole, progress=progress
+            self.catalog, self.configuration, whole_project=whole, progress=progress
         )
 
     async def test(
-        self, names: Sequence[str] = (), progress: Progress | None = None
+        self, names: Sequence[str] = (), progress: Progress | None = None, *, live: bool = False
     ) -> list[PassOutcome]:
         chosen = [self.tool(name) for name in names] or self.catalog.tools
         outcomes = []
         for tool in {tool.name: tool for tool in chosen}.values():
             if progress:
                 progress(tool.name)
-            outcomes.append(await run_local_pass(self.pipeline, tool))
+            outcomes.append(await run_local_pass(self.pipeline, tool, live=live))
         return outcomes
 
     async def publish(
-        self, names: Sequence[str] = (), progress: Progress | None = None
+        self, names: Sequence[str] = (), progress: Progress | None = None, *, live: bool = False
     ) -> list[PassOutcome]:
         """Test the tools, and publish those that pass."""
         from toolcrib.authoring.publish import record_passes
 
-        outcomes = await self.test(names, progress)
+        outcomes = await self.test(names, progress, live=live)
         passed = [self.tool(outcome.name) for outcome in outcomes if outcome.passed]
         if passed and self.layout.root is not None:
             await asyncio.to_thread(record_passes, self.layout.root, passed, self.settings.limits)
@@ -96,6 +97,7 @@ class Project:
     async def aclose(self) -> None:
         try:
             await self.pipeline.in_flight.drained()
+            await self.surroundings.aclose()
         finally:
             await asyncio.to_thread(self.audit.close)
 
@@ -105,8 +107,19 @@ class Project:
     async def __aexit__(self, *_exception: object) -> None:
         await self.aclose()
 
+    def _find_own_files(self) -> OwnFiles:
+        from toolcrib.sandbox.files.own import own_files
+
+        if self._own_files is None:
+            assert self.layout.root is not None
+            variables = self.configuration.variables
+            sources = {tool.source.path for tool in self.catalog.tools if tool.source.path}
+            secrets = [*variables.files, *variables.folders]
+            self._own_files = own_files(self.layout.root, sources, self.database.path, secrets)
+        return self._own_files
+
     def _load(self) -> Catalog:
         lock = Lock.read(self.layout.root)
         return load_catalog(
-            self.layout, Assembler(self.settings, self._configuration.variables, lock)
+            self.layout, Assembler(self.settings, self.configuration.variables, lock)
         )

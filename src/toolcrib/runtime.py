@@ -2,13 +2,14 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from toolcrib.core.call import LOCAL, Call, Caller
 from toolcrib.core.loops import HomeLoop
 from toolcrib.core.result import Result
 from toolcrib.project import Project
+from toolcrib.telemetry.events import Event
 
 
 class Runtime:
@@ -60,6 +61,15 @@ class Runtime:
     def describe(self) -> list[dict[str, Any]]:
         """Every tool in every state, as `toolcrib list --json` shows them."""
         return copy.deepcopy([tool.describe() for tool in self._project.catalog.tools])
+
+    def subscribe(self, pattern: str, subscriber: Callable[[Event], object]) -> Callable[[], None]:
+        """Call `subscriber` with each event whose name matches a glob such as `security.*`.
+
+        It may be an async function. Returns a function that ends the subscription.
+        """
+        if not isinstance(pattern, str) or not callable(subscriber):
+            raise TypeError('expected a pattern and a function: subscribe("security.*", print)')
+        return self._project.surroundings.events.subscribe(pattern, subscriber)
 
     async def audit_records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """The last `limit` calls, oldest first, as `toolcrib audit list --json` shows them."""

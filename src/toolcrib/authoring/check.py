@@ -1,13 +1,16 @@
 """Everything that is wrong in a project, found without running any tool."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from toolcrib.catalog import Catalog
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
-from toolcrib.core.tool import State
+from toolcrib.core.tool import State, Tool
 from toolcrib.documents.settings import Configuration
+from toolcrib.policy.conditions import compiled
+from toolcrib.policy.globs import matches_name
 from toolcrib.policy.grants import covers
 
 
@@ -25,10 +28,13 @@ async def check_project(
         if progress:
             progress(tool.name)
         file, line = tool.source.file, tool.source.line
-        for lack in tool.missing:
-            findings.append(
-                Finding("warning", "MISSING_REQUIREMENTS", file, line, "", lack, tool.name)
-            )
+        remarks = [("MISSING_REQUIREMENTS", need.advice(tool.name)) for need in tool.needs]
+        if tool.has_stale_pass:
+            remarks.append(("PASS_STALE", f"It is not served. {tool.reason}"))
+        findings += [
+            Finding("warning", code, file, line, "", text, tool.name) for code, text in remarks
+        ]
+        findings += _unknown_arguments(tool, configuration)
         if tool.handler is not None and tool.state is not State.UNAVAILABLE:
             faults = await tool.handler.inspect(configuration.settings.limits)
             findings += [replace(fault, tool=tool.name) for fault in faults]
@@ -47,3 +53,24 @@ def _settings_that_reach_nothing(
         if not any(covers(grant, tool.name, tool.source.file) for tool in catalog.tools):
             message = "This grant matches no tool."
             yield document.finding("GRANT_UNUSED", ("grants", index), message, "warning")
+    for rule in settings.policy.rules:
+        if not any(matches_name(name, rule.tools) for name in names):
+            location = ("policy", "rules", rule.number)
+            yield document.finding("RULE_UNUSED", location, "This rule matches no tool.", "warning")
+    for pattern in settings.policy.deny_tools:
+        if not any(matches_name(name, [pattern]) for name in names):
+            message = f"'{pattern}' matches no tool.{did_you_mean(pattern, names)}"
+            yield document.finding("DENY_UNUSED", ("policy", "deny_tools"), message, "warning")
+
+
+def _unknown_arguments(tool: Tool, configuration: Configuration) -> Iterator[Finding]:
+    declared = tool.contract.request.get("properties", {})
+    for rule in tool.rules:
+        for name in sorted(compiled(rule.deny).fields("args") - declared.keys()):
+            if not re.search(rf"has\(\s*args\.{name}\s*\)", rule.deny):
+                hint = did_you_mean(name, declared)
+                message = (
+                    f"'{tool.name}' has no argument '{name}', so this rule refuses its calls.{hint}"
+                )
+                location = ("policy", "rules", rule.number, "deny")
+                yield configuration.document.finding("RULE_ARGUMENT", location, message)

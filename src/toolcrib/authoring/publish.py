@@ -29,7 +29,7 @@ def record_passes(root: Path, tools: Sequence[Tool], limits: Limits) -> None:
             }
             lock = Lock.read(root)
             for tool in tools:
-                lock.record_pass(tool.name, tool.content_hash, tested=True)
+                lock.record_pass(tool, tested=True)
             # The lock goes first: a crash in between leaves a draft, never an unpinned tool.
             lock.write(root)
             for path, content in rewritten.items():

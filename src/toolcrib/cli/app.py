@@ -7,16 +7,17 @@ from pathlib import Path
 
 import click
 
-from toolcrib import __version__
 from toolcrib.cli import output
 from toolcrib.cli.options import GLOBAL
 from toolcrib.core.errors import ProjectError, StoreError
 from toolcrib.core.names import did_you_mean
+from toolcrib.core.version import VERSION
 
 # Each command's module, grouped by task as `--help` shows them.
 _TASKS = {
     "Write tools": dict.fromkeys(("init", "check", "test", "publish"), "authoring"),
     "Use tools": {"list": "catalog", "show": "catalog", "call": "calling", "serve": "serving"},
+    "Control access": dict.fromkeys(("explain", "grant", "doctor"), "policy"),
     "Investigate": {"audit": "audit"},
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
@@ -43,7 +44,7 @@ class _LazyGroup(click.Group):
 @click.option("-C", "path", default=".", metavar="PATH", help="A project folder, or one tool file.")
 @click.option("--env-file", multiple=True, metavar="FILE", help="A dotenv file to read. Repeats.")
 @click.option("--debug", is_flag=True, help="Show tracebacks and more logs.")
-@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.version_option(VERSION, message="%(prog)s %(version)s")
 def toolcrib(path: str, env_file: tuple[str, ...], debug: bool) -> None:
     """Give tools to LLM agents: one catalog, one guarded pipeline, served over MCP."""
     GLOBAL.path, GLOBAL.env_files, GLOBAL.debug = Path(path), list(map(Path, env_file)), debug
@@ -54,16 +55,26 @@ def toolcrib(path: str, env_file: tuple[str, ...], debug: bool) -> None:
 def run() -> None:
     arguments = _global_options_first(sys.argv[1:])
     try:
-        toolcrib.main(arguments, prog_name="toolcrib")
+        sys.exit(toolcrib.main(arguments, prog_name="toolcrib", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        message, exit_code = error.format_message(), error.exit_code
     except Exception as error:
         if GLOBAL.debug:
             raise
-        expected = isinstance(error, ProjectError | StoreError)
-        message = str(error) if expected else f"{error!r}. Run again with --debug for a traceback."
+        message, exit_code = _describe(error)
         output.note(f"error: {message}")
-        if "--json" in arguments:
-            output.json_value({"ok": False, "error": {"message": message}})
-        sys.exit(2 if isinstance(error, ProjectError) else 1)
+    if "--json" in arguments:
+        output.json_value({"ok": False, "error": {"message": message}})
+    sys.exit(exit_code)
+
+
+def _describe(error: Exception) -> tuple[str, int]:
+    if isinstance(error, click.Abort):
+        return "Stopped before it had finished.", 1
+    if isinstance(error, ProjectError | StoreError):
+        return str(error), 2 if isinstance(error, ProjectError) else 1
+    return f"{error!r}. Run again with --debug for a traceback.", 1
 
 
 def _global_options_first(arguments: list[str]) -> list[str]:

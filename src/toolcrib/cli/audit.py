@@ -31,7 +31,7 @@ def audit() -> None:
 def list_calls(limit: int | None, as_json: bool) -> None:
     """List calls, oldest first."""
     most = _ROWS_IN_A_TABLE if limit is None and not as_json else limit
-    records = with_project(lambda project: project.audit.latest(most))
+    records = with_project(lambda project: project.audit.latest(most), with_tools=False)
     if as_json:
         output.json_value(records)
         return
@@ -64,10 +64,12 @@ def verify(as_json: bool) -> None:
         with output.progress("Verifying record") as show:
             return await project.audit.verify(show)
 
-    found = with_project(work)
+    found = with_project(work, with_tools=False)
     if as_json:
         counts = {"records": found.records, "writers": found.writers}
         output.json_value({"ok": found.ok, **counts, "problems": found.problems})
+    elif found.ok and not found.records:
+        output.line("No calls are recorded here, so there is nothing to verify.")
     else:
         for problem in found.problems:
             output.line(problem)

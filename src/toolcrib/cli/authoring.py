@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from toolcrib.project import Project
 
 
+_live = click.option("--live", is_flag=True, help="Let writes that cannot be faked really happen.")
+
+
 @click.command()
 @click.argument("folder", default=".")
 @options.as_json
@@ -60,8 +63,9 @@ def check(as_json: bool) -> None:
 
 @click.command("test")
 @click.argument("names", nargs=-1)
+@_live
 @options.as_json
-def run_tests(names: tuple[str, ...], as_json: bool) -> None:
+def run_tests(names: tuple[str, ...], live: bool, as_json: bool) -> None:
     """Run the Local Pass: each tool's test values, through the real pipeline.
 
     Without NAMES, every tool is tested.
@@ -69,15 +73,16 @@ def run_tests(names: tuple[str, ...], as_json: bool) -> None:
 
     async def work(project: "Project") -> list["PassOutcome"]:
         with output.progress("Testing") as show:
-            return await project.test(names, show)
+            return await project.test(names, show, live=live)
 
     _report(with_project(work), "passed", as_json)
 
 
 @click.command()
 @click.argument("names", nargs=-1)
+@_live
 @options.as_json
-def publish(names: tuple[str, ...], as_json: bool) -> None:
+def publish(names: tuple[str, ...], live: bool, as_json: bool) -> None:
     """Run the Local Pass, and make each tool that passes ready to serve.
 
     Without NAMES, every tool is published.
@@ -85,7 +90,7 @@ def publish(names: tuple[str, ...], as_json: bool) -> None:
 
     async def work(project: "Project") -> list["PassOutcome"]:
         with output.progress("Publishing") as show:
-            outcomes = await project.publish(names, show)
+            outcomes = await project.publish(names, show, live=live)
         for tool in (project.tool(outcome.name) for outcome in outcomes if outcome.passed):
             if tool.reason:
                 output.note(f"{tool.name} passed, but toolcrib.toml keeps it {tool.state}.")

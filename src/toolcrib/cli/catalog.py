@@ -11,7 +11,9 @@ from toolcrib.cli.options import open_project
 if TYPE_CHECKING:
     from toolcrib.core.tool import Tool
 
-NO_TOOLS = "No tools here. Run `toolcrib init`, or name a project or a tool file with -C PATH."
+NO_TOOLS = (
+    "No tools under tools/. Run `toolcrib init`, or name a project or tool file with -C PATH."
+)
 
 
 @click.command("list")
@@ -76,8 +78,9 @@ def _facts(tool: "Tool") -> Iterator[tuple[str, object]]:
     yield "Risk", tool.risk
     yield "Effect", tool.effect
     yield "Approval", "required" if contract.approval else None
-    yield "Network", " ".join([reach.network, *reach.hosts])
-    access = [name for name, given in (("read", reach.read), ("write", reach.write)) if given]
-    yield "Files", " and ".join(access) or "none"
+    yield "Network", reach.network_in_words
+    yield "Files", reach.files_in_words
+    yield "Private hosts", ", ".join(host.written for host in tool.grant.private)
+    yield "Paths", ", ".join(f"{path.written} ({path.reason_code})" for path in tool.grant.paths)
     yield "Secrets", ", ".join(tool.grant.secrets)
     yield "Id", tool.id

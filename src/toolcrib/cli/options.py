@@ -36,26 +36,34 @@ def with_caller(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--caller", default="local", metavar="ID", help="Who is calling.")
     @click.option("--role", "roles", multiple=True, metavar="ROLE", help="A role. Repeats.")
+    @click.option("--scope", "scopes", multiple=True, metavar="SCOPE", help="A scope. Repeats.")
+    @click.option("--segment", metavar="NAME", help="The caller's customer segment.")
     @functools.wraps(command)
-    def wrapper(caller: str, roles: tuple[str, ...], **others: Any) -> None:
+    def wrapper(
+        caller: str,
+        roles: tuple[str, ...],
+        scopes: tuple[str, ...],
+        segment: str | None,
+        **others: Any,
+    ) -> None:
         if not caller.strip():
             raise click.BadParameter("it must not be blank.", param_hint="--caller")
-        command(caller=Caller(caller, roles), **others)
+        command(caller=Caller(caller, roles, scopes, segment), **others)
 
     return wrapper
 
 
-def open_project() -> "Project":
+def open_project(*, with_tools: bool = True) -> "Project":
     from toolcrib.project import Project
 
     try:
-        return Project(GLOBAL.path, env_files=GLOBAL.env_files)
+        return Project(GLOBAL.path, env_files=GLOBAL.env_files, with_tools=with_tools)
     finally:
         gc.freeze()
         gc.enable()
 
 
-def with_project(work: Callable[["Project"], Awaitable[T]]) -> T:
+def with_project(work: Callable[["Project"], Awaitable[T]], *, with_tools: bool = True) -> T:
     """Open the project, do the work on an event loop, and close it."""
     import asyncio
 
@@ -63,4 +71,4 @@ def with_project(work: Callable[["Project"], Awaitable[T]]) -> T:
         async with project:
             return await work(project)
 
-    return asyncio.run(session(open_project()))
+    return asyncio.run(session(open_project(with_tools=with_tools)))

@@ -3,19 +3,22 @@
 import contextlib
 import json
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TextIO
 
+from toolcrib.cli.options import GLOBAL
 from toolcrib.core.result import Failure
 
 # Escape sequences and direction overrides could make a tool's text pose as ours.
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
-    **dict.fromkeys(("active", "ok", "pass"), "green"),
+    **dict.fromkeys(("active", "ok", "pass", "would_allow"), "green"),
     **dict.fromkeys(("draft", "missing_requirements", "warning", "L3", "L4"), "yellow"),
-    **dict.fromkeys(("unavailable", "error", "FAIL", "L5"), "red"),
+    **dict.fromkeys(("unavailable", "error", "FAIL", "L5", "refused", "would_refuse"), "red"),
 }
 _PIPED_WIDTH = 200
 
@@ -89,6 +92,8 @@ def progress(verb: str) -> Iterator[Callable[[object], None]]:
 
 
 def _visible(text: str) -> str:
+    if GLOBAL.path != Path():  # so that the advice can be pasted as it stands
+        text = text.replace("Run: toolcrib ", f"Run: toolcrib -C {shlex.quote(str(GLOBAL.path))} ")
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 

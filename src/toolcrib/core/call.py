@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -40,6 +41,11 @@ LOCAL = Caller()
 @dataclass(frozen=True, slots=True)
 class Trial:
     """Marks a call as part of a Local Pass."""
+
+    live: bool = False
+    """Whether writes that cannot be faked may really happen."""
+    workspace: Path | None = None
+    """A copy of the workspace, to use in its place."""
 
 
 @dataclass(slots=True)

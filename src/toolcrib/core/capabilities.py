@@ -36,7 +36,21 @@ class Capabilities:
 
     @property
     def wants_open_network(self) -> bool:
-        return self.network is NetworkMode.OPEN or "*" in self.hosts
+        return self.network is NetworkMode.OPEN or "*" in map(str.strip, self.hosts)
+
+    @property
+    def network_in_words(self) -> str:
+        return {
+            NetworkMode.BLOCKED: "none",
+            NetworkMode.ALLOWLIST: ", ".join(self.hosts) or "none",
+            NetworkMode.STRICT: "any public host",
+            NetworkMode.OPEN: "any host, private ones too",
+        }[self.network]
+
+    @property
+    def files_in_words(self) -> str:
+        access = " and ".join(["read"] * self.read + ["write"] * self.write)
+        return f"{access}, in {self.base_path or 'the workspace'}" if access else "none"
 
 
 def risk_level(capabilities: Capabilities, effect: Effect) -> int:

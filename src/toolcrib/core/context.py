@@ -4,6 +4,8 @@ import asyncio
 from typing import Any, Protocol
 
 from toolcrib.core.call import Caller
+from toolcrib.core.files import FileAccess
+from toolcrib.core.http import HttpRequest, HttpResponse
 from toolcrib.core.limits import Limits
 
 
@@ -17,6 +19,12 @@ class HandlerContext(Protocol):
     @property
     def deadline(self) -> float:
         """When this attempt ends, on the `time.monotonic` clock."""
+
+    @property
+    def file_access(self) -> FileAccess: ...
+
+    async def send(self, request: HttpRequest) -> HttpResponse:
+        """Make a request through the guarded client."""
 
     def log(self, line: str) -> None:
         """Add a line to the call's logs. Any thread may call this."""

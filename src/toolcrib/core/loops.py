@@ -30,7 +30,7 @@ class HomeLoop:
 
     def run_blocking(self, work: Coroutine[Any, Any, T]) -> T:
         home = self._ensure_running()
-        if _running_loop() is home:
+        if running_loop() is home:
             work.close()
             raise RuntimeError("this would block the runtime's own event loop; use `await`")
         future = asyncio.run_coroutine_threadsafe(work, home)
@@ -64,7 +64,7 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
         runner.get_loop().run_forever()
 
 
-def _running_loop() -> asyncio.AbstractEventLoop | None:
+def running_loop() -> asyncio.AbstractEventLoop | None:
     try:
         return asyncio.get_running_loop()
     except RuntimeError:

@@ -2,15 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+from toolcrib.core.hosts import HostPattern
 from toolcrib.core.limits import Limits
 
 SETTINGS_FILE = "toolcrib.toml"
 LOCK_FILE = "toolcrib.lock"
 STATE_FOLDER = ".toolcrib"
 TOOLS_FOLDER = "tools"
+DEFINITION_FOLDERS = (TOOLS_FOLDER, "commands", "workflows", "agents", "skills", "prompts")
+
+
+@dataclass(frozen=True, slots=True)
+class PathGrant:
+    written: str
+    folder: PurePath
+    """The part before any wildcard: absolute, with its links resolved."""
+    glob: str
+    """The rest. If it is empty, all that is at or below `folder` is granted."""
+    reason_code: str
+    can_write: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +33,42 @@ class Grant:
     tools: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
+    private: tuple[HostPattern, ...] = ()
+    paths: tuple[PathGrant, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    open_network: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    number: int
+    tools: tuple[str, ...]
+    deny: str
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkPolicy:
+    egress: str = "declared"
+    schemes: tuple[str, ...] = ("https", "http")
+    allow_hosts: tuple[HostPattern, ...] | None = None
+    ca_bundle: Path | None = None
+    proxy: str | None = field(default=None, repr=False)
+    """None leaves it to the environment, as does `no_proxy`."""
+    no_proxy: tuple[HostPattern, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    allow_tools: tuple[str, ...] = ("*",)
+    deny_tools: tuple[str, ...] = ()
     require_pass: bool = False
+    secrets_in_results: str = "mask"
+    rules: tuple[Rule, ...] = ()
+    network: NetworkPolicy = field(default_factory=NetworkPolicy)
+    workspace: Path | None = None
+    """Absolute, with its links resolved; None when there is no project."""
+    sensitive_deny: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """A tool as the catalog holds it, whatever kind of file declared it."""
 
+import shlex
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,9 +10,10 @@ from typing import Any, Protocol
 from toolcrib.core.capabilities import Capabilities, Effect
 from toolcrib.core.context import HandlerContext
 from toolcrib.core.contract import Contract
+from toolcrib.core.decision import Decision
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
-from toolcrib.core.settings import Grant
+from toolcrib.core.settings import Grant, Rule
 from toolcrib.core.values import Location
 
 
@@ -60,6 +62,20 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class Need:
+    """Something that a tool asks for and lacks."""
+
+    what: str
+    key: str | None = None
+    """The key of a grant that would meet it, if a grant can."""
+    value: Any = None
+    withholds: bool = True
+
+    def advice(self, tool: str) -> str:
+        return f"{self.what} Run: toolcrib grant {shlex.quote(tool)}" if self.key else self.what
+
+
+@dataclass(frozen=True, slots=True)
 class Tool:
     name: str
     kind: str
@@ -76,13 +92,21 @@ class Tool:
     safety: dict[str, Any] | None = None
     grant: Grant = field(default_factory=Grant)
     """Everything that the operator's grants give this tool."""
-    missing: tuple[str, ...] = ()
-    """Each variable or grant that it needs and lacks, with the remedy."""
+    needs: tuple[Need, ...] = ()
+    access: Decision | None = None
+    """The verdict of the allow and deny lists."""
+    rules: tuple[Rule, ...] = ()
     content_hash: str = ""
+    has_stale_pass: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Facts of its own kind, for `show`."""
     arguments: Arguments | None = None
     handler: Handler | None = None
+
+    @property
+    def missing(self) -> list[str]:
+        """What keeps it from running, each with its remedy."""
+        return [need.advice(self.name) for need in self.needs if need.withholds]
 
     def describe(self) -> dict[str, Any]:
         """The operator's view. It holds no code, variable values or test values."""

@@ -86,3 +86,8 @@ def well_formed(text: str) -> str:
 
 def shorten(text: str, most: int) -> str:
     return well_formed(text if len(text) <= most else f"{text[:most]}…")
+
+
+def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
+    """A list of names, of which a single one may be written bare."""
+    return (value,) if isinstance(value, str) else tuple(value or ())

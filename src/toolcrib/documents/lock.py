@@ -9,6 +9,7 @@ from typing import Any
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.limits import MIB
 from toolcrib.core.settings import LOCK_FILE
+from toolcrib.core.tool import Tool
 from toolcrib.documents.json_text import JsonText
 from toolcrib.documents.shapes import shape
 from toolcrib.documents.text import UnreadableError, read_text, write_atomically
@@ -42,8 +43,13 @@ class Lock:
         entry = self.content.get("passes", {}).get(name)
         return str(entry["hash"]) if entry else None
 
-    def record_pass(self, name: str, content_hash: str, *, tested: bool) -> None:
-        self.content.setdefault("passes", {})[name] = {"hash": content_hash, "tested": tested}
+    def passed_file(self, name: str) -> str | None:
+        file: str | None = self.content.get("passes", {}).get(name, {}).get("file")
+        return file
+
+    def record_pass(self, tool: Tool, *, tested: bool) -> None:
+        entry = {"file": tool.source.file, "hash": tool.content_hash, "tested": tested}
+        self.content.setdefault("passes", {})[tool.name] = entry
 
     def write(self, root: Path) -> None:
         text = json.dumps(self.content, indent=2, sort_keys=True, ensure_ascii=False)
@@ -53,6 +59,4 @@ class Lock:
 def _damaged(line: int | None, cause: str) -> ProjectError:
     # Carrying on without it would serve edited tools as if they had passed.
     place = LOCK_FILE if line is None else f"{LOCK_FILE}:{line}"
-    return ProjectError(
-        f"{place}: {cause} Restore it from version control, or delete it and publish again."
-    )
+    return ProjectError(f"{place}: {cause} Mend it, or restore it from version control.")

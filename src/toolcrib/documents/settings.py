@@ -10,11 +10,12 @@ from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
 from toolcrib.core.placeholders import UnsetVariableError, expand
-from toolcrib.core.settings import SETTINGS_FILE, Grant, Policy, Settings
-from toolcrib.core.values import Location, leaves, to_json
+from toolcrib.core.settings import SETTINGS_FILE, Settings
+from toolcrib.core.values import Location, leaves, names, to_json
 from toolcrib.documents.document import Document
+from toolcrib.documents.policy_tables import PolicyTables
 from toolcrib.documents.shapes import shape
-from toolcrib.documents.text import UnreadableError, read_text
+from toolcrib.documents.text import TextFile, UnreadableError, read_text
 from toolcrib.documents.toml_text import read_toml
 from toolcrib.documents.variables import Variables, read_dotenv
 
@@ -26,25 +27,22 @@ class Configuration:
     settings: Settings
     variables: Variables
     document: Document
-    warnings: Sequence[Finding] = ()
+    warnings: Sequence[Finding]
+    env_files: Sequence[Path]
 
 
-def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
-    """A list of names, of which a single one may be written bare."""
-    return (value,) if isinstance(value, str) else tuple(value or ())
+def read_configuration(
+    root: Path | None, env_files: Sequence[Path] = (), instead: TextFile | None = None
+) -> Configuration:
+    """`instead` is content to read in place of the file's."""
+    return _Reader(root, _read_document(root, instead), env_files).read()
 
 
-def read_configuration(root: Path | None, env_files: Sequence[Path] = ()) -> Configuration:
-    reader = _Reader(root, _read_document(root), env_files)
-    return reader.read()
-
-
-def _read_document(root: Path | None) -> Document:
-    if root is None or not os.path.lexists(root / SETTINGS_FILE):
-        return read_toml("", SETTINGS_FILE)
+def _read_document(root: Path | None, file: TextFile | None) -> Document:
     try:
-        text = read_text(root / SETTINGS_FILE, Limits().max_document_bytes).unix_text
-        return read_toml(text, SETTINGS_FILE)
+        if file is None and root is not None and os.path.lexists(root / SETTINGS_FILE):
+            file = read_text(root / SETTINGS_FILE, Limits().max_document_bytes)
+        return read_toml(file.unix_text if file else "", SETTINGS_FILE)
     except UnreadableError as error:
         finding = Finding("error", _INVALID, SETTINGS_FILE, error.line, "", str(error))
         raise ProjectError(str(finding)) from None
@@ -54,6 +52,7 @@ class _Reader:
     def __init__(self, root: Path | None, document: Document, env_files: Sequence[Path]) -> None:
         self._root = root
         self._document = document
+        self._env_files = env_files
         self._given = {k: v for path in env_files for k, v in read_dotenv(path).items()}
         self._variables = Variables(from_files=self._given)
         self._environment = ""
@@ -72,7 +71,9 @@ class _Reader:
         for problem in shape("settings").problems(table):
             # The value came from a variable, so it is not quoted.
             self._refuse(problem.location, "Its variables give a value that is not allowed here.")
-        return Configuration(self._build(table), self._variables, self._document, self._warnings)
+        return Configuration(
+            self._build(table), self._variables, self._document, self._warnings, self._env_files
+        )
 
     def _check_as_written(self) -> None:
         """Check every environment's tables, so that a typo shows before it is deployed."""
@@ -91,10 +92,13 @@ class _Reader:
 
     def _read_variables(self, table: Mapping[str, Any]) -> None:
         from_files: dict[str, str] = {}
-        for path in self._paths(table, "files"):
+        files = self._paths(table, "files")
+        for path in files:
             from_files |= read_dotenv(path) if path.exists() else {}
         # A file named on the command line beats the project's own.
-        self._variables = Variables({}, from_files | self._given, self._paths(table, "dirs"))
+        self._variables = Variables(
+            {}, from_files | self._given, self._paths(table, "dirs"), [*files, *self._env_files]
+        )
         values = self._expand(table.get("values", {}), ("variables", "values"))
         plain = {k: v if isinstance(v, str) else to_json(v) for k, v in values.items()}
         self._variables = replace(self._variables, plain=plain)
@@ -122,24 +126,15 @@ class _Reader:
             self._refuse(location, f"{name} is not set. Set it, or write ${{{name}:-default}}.")
 
     def _build(self, table: Mapping[str, Any]) -> Settings:
+        tables = PolicyTables(self._root, self._refuse)
         return Settings(
             root=self._root,
             environment=self._environment,
-            policy=Policy(**table.get("policy", {})),
-            grants=tuple(map(self._grant, enumerate(table.get("grants", ())))),
+            policy=tables.policy(table.get("policy", {})),
+            grants=tuple(tables.grant(*each) for each in enumerate(table.get("grants", ()))),
             limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
             state_url=table.get("state", {}).get("url", ""),
             overrides=table.get("tools", {}),
-        )
-
-    def _grant(self, numbered: tuple[int, Mapping[str, Any]]) -> Grant:
-        index, table = numbered
-        if not table.get("tools") and not table.get("files"):
-            self._refuse(("grants", index), 'A grant must name its tools: add tools = "name".')
-        return Grant(
-            tools=names(table.get("tools")),
-            files=names(table.get("files")),
-            secrets=names(table.get("secrets")),
         )
 
     def _refuse(self, location: Location, message: str) -> NoReturn:

@@ -17,6 +17,7 @@ class Variables:
     """Ordinary settings: any tool may read them, and they are not masked."""
     from_files: Mapping[str, str] = field(default_factory=dict, repr=False)
     folders: Sequence[Path] = ()
+    files: Sequence[Path] = ()
 
     def get(self, name: str) -> str | None:
         """The first value that is not blank. Folders and the environment are read each time."""

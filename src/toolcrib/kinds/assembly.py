@@ -10,11 +10,14 @@ from toolcrib.core.contract import Approval, Contract
 from toolcrib.core.names import portable_name, tool_id
 from toolcrib.core.settings import Settings
 from toolcrib.core.tool import State, Tool
+from toolcrib.core.values import names
 from toolcrib.documents.lock import Lock
-from toolcrib.documents.settings import names
 from toolcrib.documents.variables import Variables
 from toolcrib.kinds.declaration import Declaration
-from toolcrib.policy.grants import granted_to, missing_variables
+from toolcrib.kinds.needs import reach_needs, variable_needs
+from toolcrib.policy.access import decide_tool
+from toolcrib.policy.globs import matches_name
+from toolcrib.policy.grants import granted_to
 from toolcrib.schema.arguments import ArgumentSchema
 
 
@@ -33,14 +36,16 @@ class Assembler:
         can_write = capabilities.uses_network or capabilities.write
         effect = contract.effect or (Effect.WRITE if can_write else Effect.READ)
         grant = granted_to(name, declared.source.file, self.settings.grants)
-        missing = missing_variables(
-            name,
-            declared.handler.variables,
-            grant,
-            self.variables.plain,
-            lambda variable: self.variables.get(variable) is not None,
+        policy = self.settings.policy
+        needs = (
+            *variable_needs(declared.handler.variables, grant, self.variables),
+            *reach_needs(capabilities, grant, policy.workspace),
         )
+        access = decide_tool(name, capabilities, policy)
+        missing = [need.advice(name) for need in needs if need.withholds]
         state, reason = self._state(declared, contract, missing)
+        if not access.allowed:
+            state, reason = State.UNAVAILABLE, f"It is refused by {access.rule}. {access.fix}"
         return Tool(
             name=name,
             kind=declared.kind,
@@ -55,8 +60,11 @@ class Assembler:
             risk=f"L{max(declared.least_risk, risk_level(capabilities, effect))}",
             safety=tool_safety(capabilities, contract.category),
             grant=grant,
-            missing=tuple(missing),
+            needs=needs,
+            access=access,
+            rules=tuple(rule for rule in policy.rules if matches_name(name, rule.tools)),
             content_hash=declared.content_hash,
+            has_stale_pass=self.lock.passed_hash(name) not in (None, declared.content_hash),
             details=declared.details,
             arguments=ArgumentSchema(contract.request, self.settings.limits.max_depth),
             handler=declared.handler,
@@ -76,6 +84,9 @@ class Assembler:
     def _why_draft(self, declared: Declaration, contract: Contract) -> str | None:
         passed = self.lock.passed_hash(declared.name)
         if passed not in (None, declared.content_hash):
+            file = self.lock.passed_file(declared.name)
+            if file not in (None, declared.source.file):
+                return f"The pass for this name belongs to a different tool, in {file}."
             return "It was edited after its last pass."
         if contract.draft:
             return "It is marked as a draft."

@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from toolcrib.core.capabilities import Capabilities
 from toolcrib.core.context import HandlerContext
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.findings import Finding, Severity
@@ -18,6 +19,18 @@ from toolcrib.sandbox.javascript.session import Session
 
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 _JAVA_TYPE = re.compile(r"^(?![ \t]*(?://|/?\*)).*?\bJava\s*\.\s*type\b", re.MULTILINE)
+_GLOBALS = frozenset(
+    ("console", "fetch", "URL", "atob", "btoa", "crypto", "safety", "JSON", "Date")
+)
+_FEATURE_USES = (
+    ("fetch", re.compile(r"(?:await|=|return)\s+fetch\("), "the network"),
+    ("read", re.compile(r"safety\.fs\.(?:readText|list|grep|find|stat|slice)\("), "file reading"),
+    (
+        "write",
+        re.compile(r"safety\.fs\.(?:\w+(?<!read)Text|copy|move|delete\w*)\("),
+        "file writing",
+    ),
+)
 
 Reporter = Callable[[str, str, Severity], Finding]
 """Makes a finding, from a code and a message, that points at the tool's code."""
@@ -29,12 +42,21 @@ class JavaScriptHandler:
         code: str,
         parameters: Sequence[str],
         report: Reporter,
+        capabilities: Capabilities,
         static_variables: Mapping[str, str] | None = None,
         omitted_when_empty: Collection[str] = (),
+        integers: Collection[str] = (),
     ) -> None:
         self._code = code
         self._parameters = parameters
         self._report = report
+        self._integers = integers
+        given = {
+            "fetch": capabilities.uses_network,
+            "read": capabilities.read,
+            "write": capabilities.write,
+        }
+        self._features = [feature for feature, is_given in given.items() if is_given]
         self._static = static_variables or {}
         self._omitted_when_empty = omitted_when_empty
 
@@ -48,7 +70,13 @@ class JavaScriptHandler:
 
     def admit(self, arguments: dict[str, Any]) -> None:
         for location, value in leaves(arguments):
-            if type(value) is int and not _survives_as_number(value):
+            # An integer written as 9007199254740993.0 was rounded when its JSON was read.
+            is_rounded = (
+                type(value) is float
+                and location[0] in self._integers
+                and abs(value) > _LARGEST_SAFE_INTEGER
+            )
+            if is_rounded or (type(value) is int and not _survives_as_number(value)):
                 raise CallError(
                     Code.VALIDATION_ERROR,
                     "unsafe_integer",
@@ -60,7 +88,7 @@ class JavaScriptHandler:
     def prepare(self, limits: Limits) -> Awaitable[None] | None:
         from toolcrib.sandbox.javascript import runner  # wasmtime is slow to import
 
-        return runner.warm_up(Session(limits, math.inf, _discard))
+        return runner.warm_up(Session(limits, math.inf))
 
     async def run(self, arguments: dict[str, Any], context: HandlerContext) -> Any:
         from toolcrib.sandbox.javascript.runner import Run
@@ -72,8 +100,8 @@ class JavaScriptHandler:
             for name, value in arguments.items()
             if value != "" or name not in self._omitted_when_empty
         }
-        session = Session(context.limits, context.deadline, context.log)
-        run = Run(self._script, session, given, variables)
+        session = Session(context.limits, context.deadline, context)
+        run = Run(self._script, session, given, variables, self._features)
         context.hold_slot_until(run.finished)
         return await run.result()
 
@@ -87,6 +115,13 @@ class JavaScriptHandler:
             for name in self._parameters
             if not is_variable_name(name) and "args" not in self._code
         ]
+        for name in sorted(_GLOBALS.intersection(self._script.names)):
+            message = f"'{name}' hides the global of that name, even when it is omitted."
+            findings.append(self._report("NAME_HIDES_GLOBAL", message, "warning"))
+        for feature, use_of, key in _FEATURE_USES:
+            if feature not in self._features and use_of.search(self._code):
+                message = f"The code uses {key}, which the tool does not declare."
+                findings.append(self._report("ACCESS_NOT_DECLARED", message, "warning"))
         if use := _JAVA_TYPE.search(self._code):
             line = self._code.count("\n", 0, use.end()) + 1
             message = (
@@ -101,16 +136,12 @@ class JavaScriptHandler:
 
         if preparing := self.prepare(limits):
             await preparing
-        session = Session(limits, time.monotonic() + limits.timeout_ms / 1000, _discard)
+        session = Session(limits, time.monotonic() + limits.timeout_ms / 1000)
         try:
             await Run(self._script, session, {}, compile_only=True).result()
         except CallError as error:
             return [self._report("JS_SYNTAX", error.message, "error")]
         return []
-
-
-def _discard(_line: str) -> None:
-    """Takes the log of a run that executes none of the tool's code."""
 
 
 def _survives_as_number(value: int) -> bool:

@@ -1,7 +1,13 @@
 """The two kinds of pattern in settings: for names, and for paths."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+
+
+def literal(text: str) -> str:
+    """A pattern that matches just this text, and in which settings find no `${NAME}`."""
+    return re.sub(r"[*?\[$]", r"[\g<0>]", text)
 
 
 def matches_name(name: str, patterns: Iterable[str]) -> bool:

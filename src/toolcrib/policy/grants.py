@@ -1,11 +1,11 @@
-"""What the operator's grants give one tool."""
+"""What the operator's grants give one tool, and how to write one."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from toolcrib.core.placeholders import placeholders
 from toolcrib.core.settings import Grant
-from toolcrib.policy.globs import matches_name, matches_path
+from toolcrib.policy.globs import literal, matches_name, matches_path
 
 
 def covers(grant: Grant, name: str, file: str) -> bool:
@@ -17,35 +17,28 @@ def covers(grant: Grant, name: str, file: str) -> bool:
 
 def granted_to(name: str, file: str, grants: Iterable[Grant]) -> Grant:
     covering = [grant for grant in grants if covers(grant, name, file)]
-    return Grant(secrets=tuple(secret for grant in covering for secret in grant.secrets))
+    return Grant(
+        secrets=tuple(secret for grant in covering for secret in grant.secrets),
+        private=tuple(host for grant in covering for host in grant.private),
+        paths=tuple(path for grant in covering for path in grant.paths),
+        sensitive=tuple(pattern for grant in covering for pattern in grant.sensitive),
+        open_network=any(grant.open_network for grant in covering),
+    )
 
 
-def grant_line(tool: str, key: str, value: object) -> str:
-    """The lines of toolcrib.toml that would allow something, for an error message."""
-    return f"[[grants]] tools = {_toml(tool)}, {key} = {_toml(value)}"
+def grant_text(tool: str, keys: Mapping[str, Any], table: str = "grants") -> str:
+    # A tool chooses its own name, which must not act as a pattern.
+    lines = [f"{key} = {_toml(value)}" for key, value in {"tools": literal(tool), **keys}.items()]
+    return "\n".join([f"[[{table}]]", *lines])
 
 
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def grant_advice(tool: str, key: str, value: Any) -> str:
+    return f"To allow it, add to toolcrib.toml:\n{grant_text(tool, {key: value})}"
 
 
-def missing_variables(
-    tool: str,
-    templates: Iterable[str],
-    grant: Grant,
-    plain: Collection[str],
-    is_set: Callable[[str], bool],
-) -> list[str]:
-    """Each variable that the tool needs and cannot resolve, with the remedy."""
-    missing = {}
-    for name, has_default in (used for template in templates for used in placeholders(template)):
-        if name not in plain and name not in grant.secrets:
-            if has_default and not is_set(name):
-                continue
-            missing[name] = (
-                f"{name} is not granted to it. For a secret, add to toolcrib.toml: "
-                f"{grant_line(tool, 'secrets', [name])}. A plain value goes in [variables.values]."
-            )
-        elif not has_default and not is_set(name):
-            missing[name] = f"{name} is unset or blank. Set it in the environment or [variables]."
-    return list(missing.values())
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key} = {_toml(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

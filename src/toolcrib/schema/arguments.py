@@ -101,7 +101,9 @@ def _decode(value: Any, types: frozenset[str]) -> Any:
         return _NO_READING
     kind = json_type(decoded)
     if isinstance(decoded, float) and "number" not in types:
-        return _NO_READING  # "1e22" and "9007199254740993.0" are not plainly integers
+        if not decoded.is_integer() or abs(decoded) >= 2**53:  # beyond that, it may be rounded
+            return _NO_READING
+        decoded = int(decoded)
     if kind not in types and not (kind == "integer" and "number" in types):
         return _NO_READING
     return _NO_READING if "\\u" in value and _has_lone_surrogate(decoded) else decoded

@@ -14,9 +14,9 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from toolcrib import __version__
 from toolcrib.core.call import Call, Caller
 from toolcrib.core.errors import Code
+from toolcrib.core.version import VERSION
 from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
 
@@ -32,7 +32,7 @@ def build_server(project: Project, caller: Caller) -> Server[Any]:
     handlers = _Handlers(project, caller)
     return Server(
         "toolcrib",
-        version=__version__,
+        version=VERSION,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         # Without this, the SDK lists every tool on each HTTP call.

@@ -107,6 +107,7 @@ class _Incoming(_Stream):
             self._room.release()
             if not line.isspace() and (message := self._decode(line)):
                 return message
+        self._lines.put_nowait(b"")  # the end of input stays, for the next reader too
         await self._outgoing.all_answered()
         raise anyio.EndOfStream
 

@@ -31,6 +31,9 @@ class Transaction(Protocol):
 
 
 class Database(Protocol):
+    path: Path | None
+    """Its file, if it is one."""
+
     async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
         """Run `work` in one transaction; it may be run again if the database was busy.
 

@@ -42,7 +42,7 @@ class _Transaction:
 class SqliteDatabase:
     def __init__(self, path: Path | None) -> None:
         """Nothing is created before the first write. With no path, state is kept in memory."""
-        self._path = path
+        self.path = path
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "toolcrib-state")
@@ -70,7 +70,7 @@ class SqliteDatabase:
         return await asyncio.shield(asyncio.wrap_future(queued))
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
-        if self._path is None:
+        if self.path is None:
             return await self.write(work, durable=True)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         return await asyncio.to_thread(self._patiently, lambda: self._read_once(work), deadline)
@@ -87,7 +87,7 @@ class SqliteDatabase:
 
     def _read_once(self, work: Callable[[Transaction], T]) -> T:
         # Reading a project that has no state yet must not create any.
-        path = self._path if self._path and self._path.exists() else None
+        path = self.path if self.path and self.path.exists() else None
         with contextlib.closing(connect(path)) as connection:
             connection.execute("BEGIN")
             return work(_Transaction(connection, None))
@@ -97,7 +97,7 @@ class SqliteDatabase:
     ) -> T:
         def attempt() -> T:
             with self._lock:
-                connection = self._connection = self._connection or connect(self._path)
+                connection = self._connection = self._connection or connect(self.path)
                 connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 try:
                     return self._transact(connection, work)
@@ -107,7 +107,7 @@ class SqliteDatabase:
         try:
             return self._patiently(attempt, deadline)
         except StoreError:
-            if self._path is not None:
+            if self.path is not None:
                 self._disconnect()  # the file may be repaired or replaced before the next write
             raise
 
@@ -118,7 +118,7 @@ class SqliteDatabase:
             except (sqlite3.Error, OSError) as error:
                 busy = getattr(error, "sqlite_errorcode", 0) & 0xFF in _BUSY
                 if not busy or time.monotonic() > deadline:
-                    raise StoreError(f"{self._path or 'The state in memory'}: {error}") from error
+                    raise StoreError(f"{self.path or 'The state in memory'}: {error}") from error
                 # SQLite's own back-off grows to 100 ms, in which a busy process starves others.
                 time.sleep(random.uniform(0.0002, 0.002))
 

@@ -2,36 +2,22 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from toolcrib.core.call import Call
+from toolcrib.core.decision import Decision
 from toolcrib.core.errors import Code
 from toolcrib.core.result import Result
-from toolcrib.core.tool import Tool
 from toolcrib.core.values import parse_json, to_json, well_formed
 from toolcrib.store import chain
 from toolcrib.store.database import Database, Row
 from toolcrib.telemetry.masking import SecretMasker
+from toolcrib.telemetry.redaction import needs_redaction, redact
+from toolcrib.telemetry.trail import Trail
 
 _LONGEST_LABEL = 256
 _ABRIDGED_TEXT = 1024
 _ABRIDGED_ITEMS = 50
-
-
-@dataclass(slots=True)
-class Trail:
-    """What becomes known about a call as it goes through the pipeline."""
-
-    call: Call
-    request_id: str
-    started_at: int
-    """Milliseconds since 1970."""
-    tool: Tool | None = None
-    arguments: Any = None
-    """None until they are known to be JSON of an allowed size."""
-    repairs: list[str] | None = None
 
 
 class AuditLog:
@@ -87,9 +73,13 @@ class AuditLog:
             "toolSafety": tool and tool.safety,
             "content_hash": tool and tool.content_hash,
             "roles": call.caller.roles,
+            "scopes": call.caller.scopes,
+            "segment": call.caller.segment,
             "conversation": call.conversation and self._label(call.conversation),
             "channel": call.channel,
             "test": call.trial is not None,
+            "step": trail.step,
+            "decisions": [_verdict(decision) for decision in trail.decisions],
             "retry_count": 0,
             **outcome,
         }
@@ -106,10 +96,10 @@ class AuditLog:
 
     def _payload(self, trail: Trail, outcome: dict[str, Any]) -> str:
         payload = {
-            # Without it, the digest that outlives a pruned payload would confirm a guess.
-            "salt": os.urandom(8).hex(),
             "args": trail.arguments,
             "repairs": trail.repairs or [],
+            # A path or a host may be personal data, so it is pruned with the rest.
+            "targets": [decision.target for decision in trail.decisions],
             **outcome,
         }
         text = to_json(payload)
@@ -117,12 +107,26 @@ class AuditLog:
             payload = {key: self._masker.value(part) for key, part in payload.items()}
             text = to_json(payload)
         if len(text) > self._largest_payload:
-            text = to_json({key: _abridge(part) for key, part in payload.items()})
-        return well_formed(text)
+            payload = {k: part if k == "targets" else _abridge(part) for k, part in payload.items()}
+            text = to_json(payload)
+        if needs_redaction(text):
+            text = to_json(redact(payload))
+        # Without a salt, the digest that outlives a pruned payload would confirm a guess.
+        return well_formed(f'{{"salt":"{os.urandom(8).hex()}",{text[1:]}')
 
     def _label(self, text: str) -> str:
         """Make a name that the caller chose fit to store."""
         return well_formed(self._masker.text(text)[:_LONGEST_LABEL]).replace("\0", "\ufffd")
+
+
+def _verdict(decision: Decision) -> dict[str, Any]:
+    verdict = {
+        "check": decision.check,
+        "allowed": decision.allowed,
+        "reason": decision.reason,
+        "rule": decision.rule,
+    }
+    return verdict | {"reason_code": decision.reason_code} if decision.reason_code else verdict
 
 
 def _abridge(value: Any) -> Any:
@@ -140,6 +144,11 @@ def _abridge(value: Any) -> Any:
 def _view(row: Row) -> dict[str, Any]:
     payload = _members(row["payload"])
     payload.pop("salt", None)
+    details = _members(row["details"])
+    for verdict, target in zip(
+        details.get("decisions", ()), payload.pop("targets", ()), strict=False
+    ):
+        verdict["target"] = target
     return {
         "request_id": row["request_id"],
         "time": datetime.fromtimestamp(row["at"] / 1000, UTC).isoformat(timespec="milliseconds"),
@@ -147,7 +156,7 @@ def _view(row: Row) -> dict[str, Any]:
         "caller": row["caller"],
         "status": row["status"],
         "latency_ms": row["latency_us"] / 1000,
-        **_members(row["details"]),
+        **details,
         "args": None,
         **payload,
     }

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from typing import Any
 MASK = "***"
 
 _SHORTEST_SECRET = 4  # masking less would shred ordinary text
+_TELLING_START = 14  # long enough to pass a well-known prefix such as "postgresql://"
 _MOST_SECRETS = 1000  # rotation adds values for as long as the process lives
 _URL_SAFE = str.maketrans("+/", "-_")
 
@@ -52,6 +54,17 @@ class SecretMasker:
             if form.anchor in text
             for match in form.pattern().finditer(text)
         ]
+        return mask_spans(text, spans) if spans else text
+
+    def starts(self, text: str) -> str:
+        """Mask the start of a secret too, which is what an error message often quotes."""
+        spans = []
+        for secret in list(self._known):
+            if len(secret) > _TELLING_START and secret[:_TELLING_START] in text:
+                for match in re.finditer(re.escape(secret[:_TELLING_START]), text):
+                    quoted = text[match.start() : match.start() + len(secret)]
+                    shared = os.path.commonprefix([secret, quoted])  # noqa: RUF071
+                    spans.append((match.start(), match.start() + len(shared)))
         return mask_spans(text, spans) if spans else text
 
     def value(self, value: Any) -> Any:

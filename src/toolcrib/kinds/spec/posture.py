@@ -10,6 +10,7 @@ from typing import Any
 
 from toolcrib.core.capabilities import Capabilities, NetworkMode, tool_safety
 from toolcrib.core.findings import Finding
+from toolcrib.core.hosts import HostPattern
 from toolcrib.documents.document import Document
 
 _BASELINE_ALLOW = tuple(f"java.{name}.*" for name in ("lang", "math", "time", "util", "text"))
@@ -83,6 +84,12 @@ class Posture:
         if self.overrides.get("hostsAllow") and not listing:
             message = "These hosts count only when networkMode is 'allowlist'."
             yield document.finding("HOSTS_UNUSED", hosts, message, "warning")
+        for index, host in enumerate(self.overrides.get("hostsAllow", ()) if listing else ()):
+            try:
+                HostPattern.parse(host)
+            except ValueError as error:
+                message = f"{error}, so it matches nothing."
+                yield document.finding("HOST_INVALID", (*hosts, index), message, "warning")
         if listing and not self.capabilities.hosts:
             message = "The allowlist is empty, so every request will be refused."
             yield document.finding("HOSTS_EMPTY", hosts, message, "warning")

@@ -1,5 +1,6 @@
 """Finds the specs in a JSON document and turns each into a declaration."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -24,7 +25,7 @@ _BUNDLE_KEY = "toolSpecs"
 _MARKS = ("codeType", "sandboxOverrides", "staticVariables", "toolId", "toolSafety")
 _OUTSIDE_THE_HASH = ("draft", "toolSafety", "createTimestamp", "updateTimestamp")
 # Keys whose misspelling would quietly drop a guard or the tool's inputs.
-_WORTH_A_WARNING = ("draft", "humanInTheLoop", "params", "sandboxOverrides", "staticVariables")
+_GUARDING_KEYS = ("draft", "humanInTheLoop", "params", "sandboxOverrides", "staticVariables")
 
 
 def read_specs(document: Document) -> list[Declaration] | None:
@@ -46,14 +47,20 @@ def read_specs(document: Document) -> list[Declaration] | None:
 def _looks_like_spec(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    if any(mark in value for mark in _MARKS):
+    loose = {_loosely(key): item for key, item in value.items()}
+    if any(_loosely(mark) in loose for mark in _MARKS):
         return True
-    return "name" in value and ("code" in value or isinstance(value.get("params"), list))
+    return "name" in loose and ("code" in loose or isinstance(loose.get("params"), list))
+
+
+def _loosely(key: str) -> str:
+    return key.replace("_", "").replace("-", "").lower()
 
 
 def _declare(document: Document) -> Declaration:
     spec = _normalise(document.value)
     findings = [*document.repeated_key_findings("SPEC_PARSE"), *_shape_findings(document, spec)]
+    findings += _misspelt_keys(document, spec) if isinstance(spec, dict) else ()
     if _has_error(findings):
         return _withheld(document, findings)
     params = spec.get("params", [])
@@ -61,7 +68,7 @@ def _declare(document: Document) -> Declaration:
     findings += [
         *parameters.findings(document, params),
         *posture.findings(document, spec.get("toolSafety")),
-        *_misspelt_keys(document, spec),
+        *_literal_placeholders(document, spec),
     ]
     if _has_error(findings):
         return _withheld(document, findings)
@@ -80,8 +87,10 @@ def _declare(document: Document) -> Declaration:
             spec["code"],
             [param["name"] for param in params],
             lambda code, message, severity: document.finding(code, ("code",), message, severity),
+            posture.capabilities,
             {k: v for entry in spec.get("staticVariables", ()) for k, v in entry.items()},
             {param["name"] for param in params if not param["required"]},
+            {param["name"] for param in params if param["type"] == "INTEGER"},
         ),
     )
 
@@ -147,11 +156,25 @@ def _shape_findings(document: Document, spec: Any) -> Iterator[Finding]:
 
 
 def _misspelt_keys(document: Document, spec: Mapping[str, Any]) -> Iterator[Finding]:
-    for key in spec.keys() - shape("spec").schema["properties"].keys():
-        meant = nearest(key, _WORTH_A_WARNING)
-        if meant and meant not in spec:
+    known = {_loosely(key): key for key in shape("spec").schema["properties"]}
+    for key in (key for key in spec if key not in known.values()):
+        meant = known.get(_loosely(key)) or nearest(key, _GUARDING_KEYS)
+        if meant is None or meant in spec:
+            continue
+        if _loosely(key) in known and meant in (*_GUARDING_KEYS, "name", "code", "codeType"):
+            yield document.finding("SPEC_PARSE", (key,), f"is misspelt. Write '{meant}'.")
+        else:
             message = f"is kept but has no effect. Did you mean '{meant}'?"
             yield document.finding("UNKNOWN_FIELD", (key,), message, "warning")
+
+
+def _literal_placeholders(document: Document, spec: Mapping[str, Any]) -> Iterator[Finding]:
+    for index, entry in enumerate(spec.get("staticVariables", ())):
+        if any(re.search(r"\$\{\w*[a-z]\w*\}", value) for value in entry.values()):
+            message = "Only a name in capitals, such as ${API_KEY}, is filled in."
+            yield document.finding(
+                "PLACEHOLDER_CASE", ("staticVariables", index), message, "warning"
+            )
 
 
 def _has_error(findings: list[Finding]) -> bool:

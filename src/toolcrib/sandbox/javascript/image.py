@@ -9,9 +9,9 @@ import stat
 import tempfile
 from pathlib import Path
 
-import platformdirs
 import wasmtime
 
+from toolcrib.sandbox.cache import cache_folder
 from toolcrib.sandbox.javascript import guest, snapshot, wasm
 
 logger = logging.getLogger("toolcrib")
@@ -53,7 +53,7 @@ def _build(engine: wasmtime.Engine, prelude: str) -> wasmtime.Module:
 def _cache_path(prelude: str) -> Path | None:
     """The cache holds native code, so a folder that others can write to is not used."""
     try:
-        folder = Path(os.environ.get("TOOLCRIB_CACHE") or platformdirs.user_cache_dir("toolcrib"))
+        folder = cache_folder()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()
     except (OSError, RuntimeError):

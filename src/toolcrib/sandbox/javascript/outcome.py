@@ -23,10 +23,14 @@ _MEMORY_ERRORS = re.compile(
 _STACK_ERRORS = re.compile(r"\w+Error: (Maximum call stack size exceeded|stack overflow)")
 _STACK_TRAPS = (wasmtime.TrapCode.STACK_OVERFLOW, wasmtime.TrapCode.MEMORY_OUT_OF_BOUNDS)
 _UNDEFINED_NAME = re.compile(r"ReferenceError: '?(\w+)'? is not defined")
+_FILE_FUNCTION = re.compile(
+    r"TypeError: (not a function$"
+    r"|cannot read property '(\w+Text|list|exists|stat|grep|find|delete\w*)' of undefined)"
+)
 _NO_TIMERS = "The sandbox has no timers."
 _NO_NODE = "The sandbox is not Node.js and has no modules; use the web globals and safety.*."
 _WHY_ABSENT = {
-    "fetch": "This tool has no network access.",
+    "fetch": "The tool declares no network access.",
     "setTimeout": _NO_TIMERS,
     "setInterval": _NO_TIMERS,
     "require": _NO_NODE,
@@ -55,7 +59,9 @@ def read_outcome(
         raise over_limit("max_depth", "The result is nested too deeply") from None
     except ValueError:
         raise CallError(
-            Code.TOOL_ERROR, "bad_result", "The result cannot be read as JSON."
+            Code.TOOL_ERROR,
+            "bad_result",
+            "The result is not JSON, or has an integer of over 4,000 digits.",
         ) from None
     if mark == b"=":
         return content
@@ -80,6 +86,8 @@ def _failure(
         return _too_deep()
     if (absent := _UNDEFINED_NAME.match(text)) and absent[1] in _WHY_ABSENT:
         text = f"{text}. {_WHY_ABSENT[absent[1]]}"
+    if _FILE_FUNCTION.match(text) and "safety.fs" in script.source:
+        text = f"{text}. safety.fs has only the functions for the access that the tool declares."
     reason = "syntax_error" if thrown.get("compiling") else "exception"
     line = _own_line(thrown, script)
     # The engine puts an assignment to a constant on the wrong line; the message names it anyway.

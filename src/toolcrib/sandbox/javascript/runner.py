@@ -63,7 +63,7 @@ class Run:
         return self._value
 
     def stop(self) -> None:
-        self._session.stopped = True
+        self._session.stop()
         POOL.interrupt()
 
     def run(self, guest: Guest) -> None:

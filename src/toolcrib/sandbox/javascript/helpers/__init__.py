@@ -9,6 +9,8 @@ time and memory.
 MODULES = {
     "crypto": "crypto",
     "csv": "csv_text",
+    "fetch": "fetch",
+    "fs": "fs",
     "html": "html.operations",
     "regexp": "regexp",
     "text": "text",

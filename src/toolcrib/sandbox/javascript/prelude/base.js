@@ -13,12 +13,22 @@ const refusals = new WeakMap();
 // Functions to call with the job, just before the tool's code is compiled.
 const beforeRun = [];
 
+// Functions to call once the tool's code has returned. One that throws fails the call.
+const afterRun = [];
+
 const safety = {};
 
 // Integers that a Number would round become BigInts.
 function keepIntegersExact(_key, value, { source }) {
   const inexact = typeof value === "number" && !Number.isSafeInteger(value);
-  return inexact && /^-?\d+$/.test(source) ? BigInt(source) : value;
+  if (!inexact || !/^-?\d+$/.test(source)) return value;
+  // Code that did not make a BigInt itself does not expect JSON.stringify to refuse one.
+  define(BigInt.prototype, {
+    toJSON() {
+      return JSON.rawJSON(`${this}`);
+    },
+  });
+  return BigInt(source);
 }
 
 function makeError(name, message) {

@@ -28,5 +28,8 @@ function writer(prefix) {
 
 const log = writer("");
 define(globalThis, {
-  console: { log, info: log, debug: log, warn: writer("warning: "), error: writer("error: ") },
+  console: {
+    ...{ log, info: log, debug: log, dir: log, table: log, trace: log },
+    ...{ warn: writer("warning: "), error: writer("error: ") },
+  },
 });

@@ -60,6 +60,7 @@ async function run(job) {
       return Object.hasOwn(owner, name) ? owner[name] : undefined;
     };
     const value = job.compileOnly ? null : await bind(args, ...job.names.map(valueOf))();
+    for (const check of afterRun) check();
     outcome = `=${serialise(value) ?? "null"}`;
   } catch (thrown) {
     fail(thrown, compiling);

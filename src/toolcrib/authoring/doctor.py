@@ -1,0 +1,118 @@
+"""What this machine can enforce, found by trying."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolcrib.core.errors import CallError, StoreError
+from toolcrib.core.settings import Settings
+from toolcrib.sandbox.cache import cache_folder
+from toolcrib.sandbox.files.descriptors import IS_RACE_FREE
+from toolcrib.sandbox.http.proxies import proxy_setting
+from toolcrib.sandbox.javascript.runner import Run, warm_up
+from toolcrib.sandbox.javascript.script import Script
+from toolcrib.sandbox.javascript.session import Session
+from toolcrib.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    name: str
+    status: str
+    """ok, warning or error."""
+    detail: str
+
+
+async def diagnose(settings: Settings, database: Database) -> list[Diagnosis]:
+    system = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
+    return [
+        Diagnosis("system", "ok", f"{system}; environment '{settings.environment}'"),
+        await _sandbox(settings),
+        _engine_cache(),
+        *_files(settings),
+        *_network(settings),
+        await _state(database),
+    ]
+
+
+async def _sandbox(settings: Settings) -> Diagnosis:
+    limits = settings.limits
+    try:
+        if preparing := warm_up(Session(limits, float("inf"))):
+            await preparing
+        greedy = Script.of(f"new Uint8Array({limits.js_memory_mb} * 2 ** 20)", ())
+        await Run(greedy, Session(limits, float("inf")), {}).result()
+    except CallError as error:
+        if error.reason == "js_memory_mb":
+            detail = f"JavaScript runs in WebAssembly; the {limits.js_memory_mb} MiB cap holds."
+            return Diagnosis("sandbox", "ok", detail)
+        return Diagnosis("sandbox", "error", f"{error.message} {error.fix or ''}")
+    return Diagnosis("sandbox", "error", "The memory cap did not hold.")
+
+
+def _engine_cache() -> Diagnosis:
+    folder = cache_folder()
+    if any(folder.glob("quickjs-*.bin")):
+        return Diagnosis("engine cache", "ok", str(folder))
+    detail = f"{folder} cannot be used, so each process compiles the engine. Set TOOLCRIB_CACHE."
+    return Diagnosis("engine cache", "warning", detail)
+
+
+def _files(settings: Settings) -> Iterator[Diagnosis]:
+    if IS_RACE_FREE:
+        yield Diagnosis("files", "ok", "Checked at the open; a link swapped in is refused.")
+    else:
+        detail = (
+            "Paths are checked, but on this system a link swapped in after that is not noticed."
+        )
+        yield Diagnosis("files", "warning", detail)
+    workspace = settings.policy.workspace
+    if workspace is None:
+        return
+    if settings.root is not None and settings.root.is_relative_to(workspace):
+        detail = f"{workspace} holds the project itself, whose files tools can therefore read."
+        yield Diagnosis("workspace", "warning", detail)
+    elif not _can_write(workspace):
+        yield Diagnosis("workspace", "warning", f"{workspace} cannot be written.")
+    else:
+        yield Diagnosis("workspace", "ok", str(workspace))
+
+
+def _network(settings: Settings) -> Iterator[Diagnosis]:
+    policy = settings.policy.network
+    if policy.egress == "off":
+        yield Diagnosis("network", "ok", "Off: every request is refused.")
+        return
+    proxy = proxy_setting("https", policy) or proxy_setting("http", policy)
+    if proxy:
+        shown = re.sub(r"[^/]*@", "", proxy)
+        detail = (
+            f"Through {shown}, which resolves names itself: it must refuse private addresses too."
+        )
+        yield Diagnosis("network", "warning", detail)
+    else:
+        yield Diagnosis("network", "ok", "Each address is checked, and only that one is dialled.")
+    trusted = os.environ.get("SSL_CERT_FILE") or "the system's authorities"
+    extra = f", and {policy.ca_bundle}" if policy.ca_bundle else ""
+    yield Diagnosis("tls", "ok", f"Trusts {trusted}{extra}.")
+
+
+async def _state(database: Database) -> Diagnosis:
+    path = database.path
+    if path is not None and not path.exists():
+        if _can_write(path):
+            return Diagnosis("state", "ok", f"{path} will be made on the first call.")
+        return Diagnosis("state", "error", f"{path} cannot be made. Set url under [state].")
+    try:
+        await database.write(lambda _transaction: None, durable=True)
+    except StoreError as error:
+        return Diagnosis("state", "error", f"Every call will be refused. {error}")
+    return Diagnosis("state", "ok", f"{path or 'Memory'} can be written.")
+
+
+def _can_write(path: Path) -> bool:
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)

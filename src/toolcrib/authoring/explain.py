@@ -1,0 +1,105 @@
+"""What the pipeline would decide about a call. Nothing runs, and nothing is recorded."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from toolcrib.core.call import Call
+from toolcrib.core.decision import Decision
+from toolcrib.core.errors import CallError
+from toolcrib.core.hosts import Url
+from toolcrib.core.tool import Tool
+from toolcrib.core.values import leaves, pointer
+from toolcrib.invocation import Invocation
+from toolcrib.pipeline import Pipeline
+from toolcrib.policy.files import Access, decide_path
+from toolcrib.policy.network import decide_address, decide_url
+from toolcrib.results import make_failure
+from toolcrib.surroundings import Surroundings
+from toolcrib.telemetry.trail import Step, Trail
+
+_URL = re.compile(r"[A-Za-z][\w+.-]*://\S+")
+_PATH = re.compile(r"[^\n]{0,255}[/\\.][^\n]{0,255}")
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    step: str
+    verdict: str
+    """pass, refused or not_reached; for a target in the arguments, would_allow or would_refuse."""
+    detail: str = ""
+    code: str | None = None
+    reason: str | None = None
+    fix: str | None = None
+
+
+def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
+    trail = replace(Trail.start(call), is_rehearsal=True)
+    surroundings = pipeline.surroundings
+    steps = list(Step)[: list(Step).index(Step.CAPACITY)]
+    try:
+        pipeline.admit(Invocation(trail, surroundings))
+    except CallError as error:
+        failure, stop = make_failure(error, surroundings.screen), steps.index(trail.step)
+        verdicts = [
+            *(_passed(step, trail) for step in steps[:stop]),
+            Verdict(
+                trail.step, "refused", failure.message, failure.code, failure.reason, failure.fix
+            ),
+            *(Verdict(step, "not_reached") for step in steps[stop + 1 :]),
+        ]
+    else:
+        verdicts = [_passed(step, trail) for step in steps]
+    if trail.tool is not None and trail.tool.handler is not None:
+        verdicts += _targets(trail.tool, trail, surroundings)
+    screen = surroundings.screen.text
+    return [replace(each, detail=screen(each.detail)) for each in verdicts]
+
+
+def _passed(step: Step, trail: Trail) -> Verdict:
+    tool = trail.tool
+    assert tool is not None
+    details = {
+        Step.LOOKUP: f"{tool.name}, from {tool.source}",
+        Step.ACCESS: "It is allowed and active.",
+        Step.ARGUMENTS: "; ".join(trail.repairs or ["They fit the schema."]),
+        Step.RULES: "; ".join(f"not ({rule.deny})" for rule in tool.rules) or "No rule applies.",
+        Step.APPROVAL: "None is needed.",
+    }
+    return Verdict(step, "pass", details[step])
+
+
+def _targets(tool: Tool, trail: Trail, surroundings: Surroundings) -> Iterator[Verdict]:
+    """Only a run shows what the code opens, so these say what would happen if it did."""
+    asked = tool.capabilities
+    accesses = [a for a, given in ((Access.READ, asked.read), (Access.WRITE, asked.write)) if given]
+    for location, value in leaves(trail.arguments or {}):
+        if not isinstance(value, str):
+            continue
+        name = pointer(location)
+        with contextlib.suppress(ValueError, CallError):  # it only looked like one
+            if _URL.fullmatch(value):
+                if asked.uses_network:
+                    yield _if(f"If it requests {name}", _decide_url(value, tool, surroundings))
+            elif accesses and _PATH.fullmatch(value):
+                places, reach = surroundings.file_reach(tool)
+                for access in accesses:
+                    path = places.resolve(value, follow_last=access is Access.READ)
+                    yield _if(f"If it {access}s {name}", decide_path(path, access, reach, value))
+
+
+def _decide_url(text: str, tool: Tool, surroundings: Surroundings) -> Decision:
+    url, reach = Url.parse(text), surroundings.network_reach(tool)
+    decision = decide_url(url, reach)
+    if not decision.allowed:
+        return decision
+    if url.address is not None:
+        return decide_address(url, url.address, reach)
+    return replace(decision, message=f"{url.origin} is allowed, once its addresses are checked.")
+
+
+def _if(premise: str, decision: Decision) -> Verdict:
+    detail = f"{premise}: {decision.message or f'{decision.target} is allowed.'}"
+    verdict = "would_allow" if decision.allowed else "would_refuse"
+    return Verdict(decision.check, verdict, detail, reason=decision.reason, fix=decision.fix)

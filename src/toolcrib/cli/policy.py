@@ -1,0 +1,138 @@
+"""`explain`, `doctor` and `grant`."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toolcrib.cli import options, output
+from toolcrib.cli.arguments import CallInput, with_call_input
+from toolcrib.cli.options import open_project, with_project
+from toolcrib.core.errors import ProjectError
+
+if TYPE_CHECKING:
+    from toolcrib.authoring.doctor import Diagnosis
+    from toolcrib.authoring.explain import Verdict
+    from toolcrib.core.tool import Tool
+    from toolcrib.project import Project
+
+
+@click.command()
+@options.as_json
+@with_call_input
+def explain(given: CallInput, as_json: bool) -> None:
+    """Show each step's verdict on a call, without running anything."""
+    from toolcrib.authoring.explain import explain_call
+
+    async def work(project: "Project") -> list["Verdict"]:
+        return explain_call(project.pipeline, given.to_call(project))
+
+    verdicts = with_project(work)
+    is_allowed = all(each.verdict != "refused" for each in verdicts)
+    if as_json:
+        steps = [asdict(each) for each in verdicts]
+        output.json_value({"tool": given.name, "allowed": is_allowed, "steps": steps})
+    else:
+        rows = [
+            (each.step, each.verdict, f"{each.code}: {each.detail}" if each.code else each.detail)
+            for each in verdicts
+        ]
+        output.table(("STEP", "VERDICT", "DETAIL"), rows)
+        for fix in dict.fromkeys(each.fix for each in verdicts if each.fix):
+            output.line(f"\nfix: {fix}")
+    sys.exit(0 if is_allowed else 1)
+
+
+@click.command()
+@options.as_json
+def doctor(as_json: bool) -> None:
+    """Say what this machine enforces, and what each withheld tool lacks."""
+    from toolcrib.authoring.doctor import diagnose
+
+    async def work(project: "Project") -> tuple[list["Diagnosis"], list["Tool"]]:
+        with output.progress("Examining"):
+            found = await diagnose(project.settings, project.database)
+        return found, [tool for tool in project.catalog.tools if tool.reason]
+
+    found, withheld = with_project(work)
+    is_sound = all(each.status != "error" for each in found)
+    if as_json:
+        tools = [{"name": t.name, "state": t.state, "reason": t.reason} for t in withheld]
+        output.json_value({"ok": is_sound, "checks": list(map(asdict, found)), "withheld": tools})
+    else:
+        output.table(("CHECK", "STATUS", "DETAIL"), [(d.name, d.status, d.detail) for d in found])
+        output.line("\nNot served:" if withheld else "\nNo tool is withheld.")
+        for tool in withheld:
+            output.line(f"  {tool.name} ({tool.state}): {tool.reason}")
+    sys.exit(0 if is_sound else 1)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--private", multiple=True, metavar="HOST", help="Also this private host or range.")
+@click.option("--read", multiple=True, metavar="GLOB", help="Also reading these paths.")
+@click.option("--write", multiple=True, metavar="GLOB", help="Also writing these paths.")
+@click.option("--reason-code", metavar="CODE", help="Why paths outside the workspace are needed.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+@options.as_json
+def grant(
+    name: str,
+    private: tuple[str, ...],
+    read: tuple[str, ...],
+    write: tuple[str, ...],
+    reason_code: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Show what a tool asks for and, once you confirm, add its grant to toolcrib.toml."""
+    from toolcrib.authoring import granting
+
+    project = open_project()
+    tool = project.tool(name)
+    if tool.handler is None:
+        raise ProjectError(f"'{tool.name}' must be repaired first. {tool.reason}")
+    keys = granting.asked_by(tool)
+    paths = [{"pattern": glob, "access": "read"} for glob in read]
+    paths += [{"pattern": glob, "access": "write"} for glob in write]
+    for key, more in (("private", list(private)), ("paths", paths)):
+        keys |= {key: [*keys.get(key, []), *more]} if more else {}
+    output.note(_summary(tool))
+    text = None
+    if keys:
+        text = granting.grant_for(tool, _with_reason(keys, reason_code, yes), project.configuration)
+        output.note(f"\n{text}\n")
+        if not yes and not click.confirm("Add this to toolcrib.toml?", err=True):
+            raise click.Abort
+        assert project.settings.root is not None
+        granting.append_grant(text, project.settings.root, project.configuration)
+        tool = open_project().tool(name)
+    if as_json:
+        output.json_value(
+            {"tool": tool.name, "granted": text, "state": tool.state, "reason": tool.reason}
+        )
+    else:
+        done = "Granted." if text else "It asks for nothing that needs a grant."
+        output.line(f"{done} {tool.name} is {tool.state}. {tool.reason or ''}".rstrip())
+
+
+def _summary(tool: "Tool") -> str:
+    reach = tool.capabilities
+    lines = [
+        f"{tool.name} ({tool.source}), risk {tool.risk}",
+        f"  network: {reach.network_in_words}",
+        f"  files:   {reach.files_in_words}",
+        *(f"  {need.what}" for need in tool.needs),
+    ]
+    if reach.uses_network and any(need.key == "secrets" for need in tool.needs):
+        lines.append("  It could send those secrets to any host that it may reach.")
+    return "\n".join(lines)
+
+
+def _with_reason(keys: dict[str, Any], reason_code: str | None, yes: bool) -> dict[str, Any]:
+    if "paths" not in keys:
+        return keys
+    if not reason_code and yes:
+        raise click.UsageError("A path outside the workspace needs --reason-code.")
+    code = reason_code or click.prompt("Reason code for the paths, such as a ticket", err=True)
+    return keys | {"paths": [entry | {"reason_code": code} for entry in keys["paths"]]}

@@ -1,0 +1,47 @@
+"""Guarded files, as handlers see them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class FileInfo:
+    path: str
+    """Relative to the tool's own folder when inside it, and otherwise absolute."""
+    size: int
+    modified_ms: int
+    is_folder: bool
+
+
+class FileAccess(Protocol):
+    """Every method blocks, and raises `CallError` for a refusal or a failure."""
+
+    @property
+    def folder(self) -> str:
+        """Where relative paths start."""
+
+    def read_roots(self) -> list[str]: ...
+
+    def info(self, path: str) -> FileInfo: ...
+
+    def exists(self, path: str) -> bool: ...
+
+    def walk(self, path: str, depth: int | None) -> Iterator[FileInfo]:
+        """What the tool may read below a folder, in name order."""
+
+    def read(self, path: str) -> bytes: ...
+
+    def write(self, path: str, content: bytes) -> str: ...
+
+    def append(self, path: str, content: bytes) -> str: ...
+
+    def edit(self, path: str, change: Callable[[bytes], bytes]) -> str: ...
+
+    def copy(self, source: str, target: str) -> str: ...
+
+    def move(self, source: str, target: str) -> str: ...
+
+    def delete(self, path: str) -> bool: ...
+
+    def delete_folder(self, path: str) -> int: ...

@@ -1,0 +1,51 @@
+"""An HTTP request and its reply, as handlers see them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolcrib.core.errors import CallError, Code
+
+SAFE_METHODS = ("GET", "HEAD")
+
+
+@dataclass(frozen=True, slots=True)
+class HttpRequest:
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    enough_bytes: int | None = None
+    """Stop reading the reply once it is longer than this."""
+    follow_redirects: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class HttpResponse:
+    status: int
+    url: str
+    """Where the reply came from, after any redirects."""
+    headers: Mapping[str, str]
+    """Names are in lower case; a repeated header's values are joined by a comma."""
+    content: bytes
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def text(self) -> str:
+        charset = self.headers.get("content-type", "").lower().partition("charset=")[2]
+        try:
+            text = self.content.decode(charset.partition(";")[0].strip(' "') or "utf-8", "replace")
+        except (LookupError, UnicodeError):
+            text = self.content.decode("utf-8", "replace")
+        return text.removeprefix("\ufeff")
+
+    def json(self) -> Any:
+        return json.loads(self.text)
+
+
+def invalid_request(cause: str) -> CallError:
+    return CallError(Code.TOOL_ERROR, "invalid_request", f"The request cannot be sent: {cause}.")

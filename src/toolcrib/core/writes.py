@@ -1,0 +1,59 @@
+"""What an attempt has changed in the world, as far as we can see."""
+
+import threading
+
+from toolcrib.core.errors import CallError, Code
+
+# These codes promise that nothing was written.
+_UNKNOWN_AFTER_A_WRITE: dict[str, str] = {
+    Code.TIMEOUT: "timeout",
+    Code.CANCELLED: "cancelled",
+    Code.DEPENDENCY_DOWN: "lost_reply",
+}
+
+
+class Writes:
+    """Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self.unanswered = 0
+        self.applied = 0
+
+    @property
+    def may_have_happened(self) -> bool:
+        return bool(self.unanswered or self.applied)
+
+    def begin(self) -> None:
+        with self._lock:
+            if self._is_closed:
+                raise CallError(
+                    Code.CANCELLED, "ended", "The call has ended; nothing more is written."
+                )
+            self.unanswered += 1
+
+    def settle(self, *, applied: bool) -> None:
+        with self._lock:
+            self.unanswered -= 1
+            self.applied += applied
+
+    def close(self) -> None:
+        """Refuse later writes, so that what the caller is told stays true."""
+        with self._lock:
+            self._is_closed = True
+
+    def account_for(self, error: CallError) -> CallError:
+        """The error, corrected for the writes that came before it."""
+        if not self.may_have_happened or error.code == Code.OUTCOME_UNKNOWN:
+            return error
+        if self.unanswered or error.code in _UNKNOWN_AFTER_A_WRITE:
+            reason = _UNKNOWN_AFTER_A_WRITE.get(error.code, "lost_reply")
+            message = f"A write may or may not have taken effect. {error.message}"
+            return CallError(Code.OUTCOME_UNKNOWN, reason, message, fix=error.fix)
+        if error.code in (Code.RESOURCE_LIMIT, Code.OUTPUT_INVALID, Code.PERMISSION_DENIED):
+            error.message = f"A write happened before this failure. {error.message}"
+            error.guidance = (
+                "Do not repeat the write. Use a read to ask for less, or tell the user."
+            )
+        return error

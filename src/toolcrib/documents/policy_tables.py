@@ -1,0 +1,116 @@
+"""Turns the `[policy]` and `[[grants]]` tables, once their shape is checked, into settings."""
+
+import os
+import re
+import urllib.parse
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from toolcrib.core.hosts import HostPattern
+from toolcrib.core.settings import Grant, NetworkPolicy, PathGrant, Policy, Rule
+from toolcrib.core.values import Location, names
+from toolcrib.policy.conditions import ConditionError, compiled
+
+Table = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyTables:
+    root: Path | None
+    refuse: Callable[[Location, str], NoReturn]
+
+    def policy(self, table: Table) -> Policy:
+        files = table.get("files", {})
+        return Policy(
+            allow_tools=names(table.get("allow_tools", "*")),
+            deny_tools=names(table.get("deny_tools")),
+            require_pass=table.get("require_pass", False),
+            secrets_in_results=table.get("secrets_in_results", "mask"),
+            rules=tuple(self._rule(*numbered) for numbered in enumerate(table.get("rules", ()))),
+            network=self._network(table.get("network", {})),
+            workspace=self.root and self._path(files.get("root", "workspace")),
+            sensitive_deny=names(files.get("sensitive_deny")),
+        )
+
+    def grant(self, index: int, table: Table) -> Grant:
+        if not table.get("tools") and not table.get("files"):
+            self.refuse(("grants", index), 'A grant must name its tools: add tools = "name".')
+        private = self._hosts(table, ("grants", index, "private")) or ()
+        if any(pattern.written.strip() == "*" for pattern in private):
+            message = "Name the hosts or ranges; for no address check at all, use open_network."
+            self.refuse(("grants", index, "private"), message)
+        return Grant(
+            tools=names(table.get("tools")),
+            files=names(table.get("files")),
+            secrets=names(table.get("secrets")),
+            private=private,
+            paths=tuple(map(self._path_grant, table.get("paths", ()))),
+            sensitive=tuple(map(os.path.expanduser, names(table.get("sensitive")))),
+            open_network=table.get("open_network", False),
+        )
+
+    def _rule(self, number: int, table: Table) -> Rule:
+        try:
+            compiled(table["deny"])
+        except ConditionError as error:
+            self.refuse(("policy", "rules", number, "deny"), str(error))
+        return Rule(number, names(table.get("tools", "*")), table["deny"], table.get("reason", ""))
+
+    def _network(self, table: Table) -> NetworkPolicy:
+        here = ("policy", "network")
+        bundle = self._path(table["ca_bundle"]) if table.get("ca_bundle") else None
+        if bundle is not None and not _holds_certificates(bundle):
+            self.refuse(
+                (*here, "ca_bundle"), f"{bundle} is not a readable file of PEM certificates."
+            )
+        if table.get("proxy") and not _is_proxy_url(table["proxy"]):
+            self.refuse((*here, "proxy"), "expected a URL such as http://proxy.example:3128.")
+        return NetworkPolicy(
+            egress=table.get("egress", "declared"),
+            schemes=names(table.get("schemes", ("https", "http"))),
+            allow_hosts=self._hosts(table, (*here, "allow_hosts")),
+            ca_bundle=bundle,
+            proxy=table.get("proxy"),
+            no_proxy=self._hosts(table, (*here, "no_proxy")),
+        )
+
+    def _hosts(self, table: Table, location: Location) -> tuple[HostPattern, ...] | None:
+        written = table.get(str(location[-1]))
+        try:
+            return None if written is None else tuple(map(HostPattern.parse, names(written)))
+        except ValueError as error:
+            self.refuse(location, f"{error}.")
+
+    def _path_grant(self, table: Table) -> PathGrant:
+        parts = Path(table["pattern"]).parts
+        # `[*]` is how a literal star is written, so it is no wildcard.
+        plain = [re.sub(r"\[([*?\[$])\]", "\0", part) for part in parts]
+        fixed = next((i for i, part in enumerate(plain) if re.search(r"[*?\[]", part)), len(parts))
+        folder = re.sub(r"\[([*?\[$])\]", r"\1", str(Path(*parts[:fixed])))
+        glob, can_write = "/".join(parts[fixed:]), table.get("access") == "write"
+        return PathGrant(
+            table["pattern"], self._path(folder), glob, table["reason_code"], can_write
+        )
+
+    def _path(self, written: str) -> Path:
+        return Path(os.path.realpath((self.root or Path()) / Path(written).expanduser()))
+
+
+def _holds_certificates(path: Path) -> bool:
+    import ssl
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError:
+        return False
+    return True
+
+
+def _is_proxy_url(text: str) -> bool:
+    try:
+        parts = urllib.parse.urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

@@ -1,0 +1,49 @@
+"""The wording of the pipeline's own refusals."""
+
+from collections.abc import Iterable
+
+from toolcrib.core.errors import CallError, Code, StoreError
+from toolcrib.core.names import did_you_mean
+from toolcrib.core.tool import Tool
+from toolcrib.core.values import shorten
+
+_LONGEST_NAME = 128
+
+
+def short_name(name: str) -> str:
+    return shorten(name, _LONGEST_NAME)
+
+
+def not_found(name: str, visible: Iterable[Tool]) -> CallError:
+    hint = did_you_mean(name, (tool.name for tool in visible))
+    return CallError(
+        Code.NOT_FOUND, "unknown_tool", f"No tool is named '{short_name(name)}'.{hint}"
+    )
+
+
+def cancelled() -> CallError:
+    return CallError(Code.CANCELLED, "cancelled", "The caller cancelled the call.")
+
+
+def timed_out(tool: Tool, seconds: float) -> CallError:
+    key = "sla_ms" if tool.contract.sla_ms else "timeout_ms"
+    return CallError(
+        Code.TIMEOUT,
+        "deadline",
+        f"The call did not finish within {seconds * 1000:,.0f} ms (limit: {key}).",
+        fix=f'Set sla_ms under [tools."{tool.name}"] in toolcrib.toml.',
+    )
+
+
+def approval_required(tool: Tool) -> CallError:
+    return CallError(
+        Code.APPROVAL_REQUIRED,
+        "approval_unavailable",
+        f"Each call of '{tool.name}' needs a person's approval, and nobody can be asked.",
+        fix=f'To run it unasked, set approval = false under [tools."{tool.name}"].',
+    )
+
+
+def audit_unavailable(cause: StoreError) -> CallError:
+    message = "The call could not be recorded in the audit log, so it was refused."
+    return CallError(Code.DEPENDENCY_DOWN, "audit_unavailable", message, fix=str(cause))

@@ -1,0 +1,20 @@
+"""Whether a call may make a write that its reach allows."""
+
+from toolcrib.core.call import Trial
+from toolcrib.core.capabilities import Effect
+from toolcrib.core.decision import Decision
+from toolcrib.core.tool import Tool
+
+NEEDS_LIVE = "needs_live"
+
+
+def decide_write(
+    tool: Tool, trial: Trial | None, check: str, target: str, is_real: bool
+) -> Decision | None:
+    """The refusal, if there is one."""
+    is_declared_read = tool.effect is Effect.READ and check == "network"
+    if trial is not None and is_real and not trial.live and not is_declared_read:
+        message = f"A test makes no real write, so this was not done: {target}."
+        fix = "Run it with --live to let the write happen."
+        return Decision(False, check, NEEDS_LIVE, target, "Local Pass", message, fix)
+    return None

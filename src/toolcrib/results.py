@@ -1,0 +1,55 @@
+"""The one place where a call's outcome becomes a `Result`."""
+
+import logging
+import time
+import traceback
+from typing import Any
+
+from toolcrib.core.errors import GUIDANCE, RETRYABLE, CallError, Code, StoreError
+from toolcrib.core.result import Failure, Result
+from toolcrib.core.values import shorten
+from toolcrib.guards import refusals
+from toolcrib.telemetry.screen import Screen
+from toolcrib.telemetry.trail import Trail
+
+logger = logging.getLogger("toolcrib")
+
+_LONGEST_MESSAGE = 4000
+
+
+def make_result(
+    trail: Trail, output: Any, error: CallError | None, logs: list[str], screen: Screen
+) -> Result:
+    name = trail.tool.name if trail.tool else refusals.short_name(screen.text(trail.call.name))
+    return Result(
+        ok=error is None,
+        tool=name,
+        request_id=trail.request_id,
+        output=output,
+        error=None if error is None else make_failure(error, screen),
+        latency_ms=round((time.perf_counter() - trail.started) * 1000, 3),
+        flags=list(trail.flags),
+        # Again, since a secret may have become known after a line was logged.
+        logs=[screen.text(line) for line in list(logs)],
+    )
+
+
+def make_failure(error: CallError, screen: Screen) -> Failure:
+    return Failure(
+        code=error.code,
+        reason=error.reason,
+        message=shorten(screen.text(error.message), _LONGEST_MESSAGE),
+        guidance=error.guidance or GUIDANCE[error.code],
+        retryable=error.code in RETRYABLE,
+        retry_after_ms=error.retry_after_ms,
+        fix=error.fix and shorten(screen.text(error.fix), _LONGEST_MESSAGE),
+    )
+
+
+def as_call_error(error: Exception, screen: Screen) -> CallError:
+    if isinstance(error, CallError):
+        return error
+    if isinstance(error, StoreError):
+        return refusals.audit_unavailable(error)
+    logger.error("A call failed:\n%s", screen.text("".join(traceback.format_exception(error))))
+    return CallError(Code.TOOL_ERROR, "exception", f"The tool failed: {type(error).__name__}.")

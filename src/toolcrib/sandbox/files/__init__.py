@@ -1,0 +1,1 @@
+"""Files, checked where they are opened."""

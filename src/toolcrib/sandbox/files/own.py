@@ -1,0 +1,35 @@
+"""Finds the files that make up the project and the runtime themselves."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from toolcrib.core.settings import DEFINITION_FOLDERS, LOCK_FILE, SETTINGS_FILE, STATE_FOLDER
+from toolcrib.policy.files import OwnFiles, folded
+from toolcrib.sandbox.cache import cache_folder
+
+
+def own_files(
+    project: Path, sources: Iterable[Path], state: Path | None, variables: Iterable[Path]
+) -> OwnFiles:
+    names = (*DEFINITION_FOLDERS, SETTINGS_FILE, LOCK_FILE)
+    # The cache holds native code, and a tool file may be a link to somewhere else.
+    runtime = [Path(__file__).parents[2], cache_folder()]
+    database = [Path(f"{state}{end}") for end in ("", "-wal", "-shm", "-journal")] if state else []
+    return OwnFiles(
+        project,
+        definitions=_both_spellings([*(project / name for name in names), *sources, *runtime]),
+        state=_both_spellings([project / STATE_FOLDER, *database]),
+        variables=_both_spellings(variables),
+    )
+
+
+def _both_spellings(paths: Iterable[Path]) -> frozenset[tuple[str, ...]]:
+    return frozenset(
+        folded(spelling)
+        for path in paths
+        for spelling in (
+            Path(os.path.realpath(path.parent), path.name),
+            Path(os.path.realpath(path)),
+        )
+    )

@@ -1,0 +1,1 @@
+"""The one guarded HTTP client that serves every kind of tool."""

@@ -1,0 +1,110 @@
+"""Sends a tool's request, checking each hop of it against the policy."""
+
+import re
+from dataclasses import replace
+
+from toolcrib.core.decision import Decision
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.hosts import Address, Url
+from toolcrib.core.http import SAFE_METHODS, HttpRequest, HttpResponse, invalid_request
+from toolcrib.core.version import VERSION
+from toolcrib.policy.network import NetworkReach, decide_address, decide_url
+from toolcrib.sandbox.guard import GuardedCall
+from toolcrib.sandbox.http.transport import Hop, Transport, is_redirect
+
+_MOST_REDIRECTS = 5
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_DEFAULT_HEADERS = {
+    "user-agent": f"toolcrib/{VERSION}",
+    "accept": "*/*",
+    "accept-encoding": "gzip, deflate",
+}
+_OURS_TO_SET = frozenset(
+    ("connection", "content-length", "expect", "host", "keep-alive", "te", "trailer", "upgrade")
+) | {"transfer-encoding", "proxy-authorization", "proxy-connection"}
+# Any other header may be a credential, whatever its name.
+_SAFE_ACROSS_ORIGINS = frozenset((*_DEFAULT_HEADERS, "accept-language", "content-type", "range"))
+
+
+async def send(
+    request: HttpRequest, reach: NetworkReach, call: GuardedCall, transport: Transport
+) -> HttpResponse:
+    request = _normalised(request)
+    url, previous = _parse(request.url), None
+    for _ in range(_MOST_REDIRECTS + 1):
+        addresses = await _check(url, previous, reach, call, transport)
+        writes = None
+        if request.method not in SAFE_METHODS:
+            what = f"{request.method} {url.origin}"
+            writes = call.permit_write("network", what, is_real=transport.is_real)
+        response = await transport.exchange(Hop(request, url, addresses, call.limits, writes))
+        if not (request.follow_redirects and is_redirect(response.status, response.headers)):
+            return response
+        previous, url = url, _parse(response.headers["location"], url.href)
+        request = _redirected(request, response.status, url.origin == previous.origin)
+    message = f"A request was refused: it was redirected more than {_MOST_REDIRECTS} times."
+    refusal = Decision(False, "network", "too_many_redirects", url.origin, message=message)
+    call.note(refusal)
+    raise refusal.refusal()
+
+
+async def _check(
+    url: Url, previous: Url | None, reach: NetworkReach, call: GuardedCall, transport: Transport
+) -> tuple[Address, ...]:
+    """Resolve the host once and check all of its addresses. Only those are ever dialled."""
+
+    def enforce(decision: Decision) -> None:
+        if previous is not None and not decision.allowed:
+            hop = f"{previous.origin} redirected to {url.origin}."
+            decision = replace(decision, message=f"{hop} {decision.message}")
+        call.enforce(decision)
+
+    enforce(decide_url(url, reach))
+    if previous is not None and (previous.scheme, url.scheme) == ("https", "http"):
+        message = "A redirect from https to plain http is never followed."
+        enforce(Decision(False, "network", "redirect_downgrade", url.origin, message=message))
+    if url.has_credentials:
+        raise invalid_request("its URL holds a user name or password; use a header")
+    addresses = await transport.resolve(url)
+    for address in addresses:
+        enforce(decide_address(url, address, reach))
+    return addresses
+
+
+def _parse(text: str, base: str | None = None) -> Url:
+    try:
+        return Url.parse(text, base)
+    except ValueError:
+        # The URL is not quoted, since its query may hold a credential.
+        if base is None:
+            raise invalid_request("its URL is not a valid absolute URL") from None
+        raise CallError(
+            Code.TOOL_ERROR, "bad_redirect", "A redirect gave an invalid URL."
+        ) from None
+
+
+def _normalised(request: HttpRequest) -> HttpRequest:
+    method = request.method.upper()
+    if not _TOKEN.fullmatch(method) or method in ("CONNECT", "TRACE", "TRACK"):
+        raise invalid_request(f"'{method[:20]}' is not a method that can be used")
+    headers = dict(_DEFAULT_HEADERS)
+    for name, value in request.headers.items():
+        if not _TOKEN.fullmatch(name):
+            raise invalid_request("a header's name holds a character that is not allowed")
+        if re.search(r"[\0-\x08\n-\x1f\x7f]", value.strip()):
+            raise invalid_request(f"the header '{name}' holds a line break or control character")
+        if name.lower() not in _OURS_TO_SET:
+            headers[name.lower()] = value.strip()
+    body = None if method in SAFE_METHODS else request.body
+    return replace(request, method=method, headers=headers, body=body)
+
+
+def _redirected(request: HttpRequest, status: int, same_origin: bool) -> HttpRequest:
+    headers = {k: v for k, v in request.headers.items() if same_origin or k in _SAFE_ACROSS_ORIGINS}
+    becomes_get = (status == 303 and request.method != "HEAD") or (
+        status in (301, 302) and request.method in ("POST", "PUT", "PATCH")
+    )
+    if not becomes_get:
+        return replace(request, headers=headers)
+    headers.pop("content-type", None)
+    return replace(request, method="GET", headers=headers, body=None)

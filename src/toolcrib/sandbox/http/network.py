@@ -1,0 +1,148 @@
+"""The real network: name resolution, and one exchange over a checked address."""
+
+import asyncio
+import contextlib
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import httpcore2
+import httpx2
+
+from toolcrib.core.errors import CallError, Code, over_limit
+from toolcrib.core.hosts import Address, Url, as_address
+from toolcrib.core.http import HttpResponse
+from toolcrib.core.settings import NetworkPolicy
+from toolcrib.sandbox.http.pools import Pools
+from toolcrib.sandbox.http.proxies import proxy_for
+from toolcrib.sandbox.http.transport import Hop, account_for_reply, is_redirect
+
+_CONNECT_SECONDS = 5.0
+_RESOLVER_THREADS = 32
+_FAILURES = (
+    *(httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.ProxyError),
+    *(httpcore2.TimeoutException, httpx2.DecodingError, OSError),
+)
+
+
+class Network:
+    is_real = True
+
+    def __init__(self, policy: NetworkPolicy) -> None:
+        self._policy = policy
+        self._pools = Pools(policy.ca_bundle)
+        # Of its own, so that slow look-ups cannot starve the loop's other threads.
+        self._resolver = ThreadPoolExecutor(_RESOLVER_THREADS, "toolcrib-dns")
+
+    async def resolve(self, url: Url) -> tuple[Address, ...]:
+        if address := url.address:
+            return (address,)
+        try:
+            answers = await asyncio.get_running_loop().run_in_executor(
+                self._resolver, socket.getaddrinfo, url.host, url.port, 0, socket.SOCK_STREAM
+            )
+        except (OSError, UnicodeError):
+            answers = []
+        found = dict.fromkeys(filter(None, (as_address(str(answer[4][0])) for answer in answers)))
+        if not found and proxy_for(url, self._policy) is None:
+            raise CallError(
+                Code.DEPENDENCY_DOWN, "dns_failure", f"{url.host} could not be resolved."
+            )
+        return tuple(found)
+
+    async def exchange(self, hop: Hop) -> HttpResponse:
+        # A kept connection that closes under a write would look like a lost reply.
+        reuse = hop.writes is None
+        while True:
+            progress = _Progress(hop)
+            try:
+                async with self._pools.lend(hop, proxy_for(hop.url, self._policy), reuse) as pool:
+                    return await _exchange(pool, hop, progress)
+            except _FAILURES as error:
+                if not reuse or progress.has_dialled or progress.has_reply:
+                    raise _explain(error, hop.url, progress) from None
+                reuse = False  # the server had closed the kept connection
+
+    async def aclose(self) -> None:
+        self._resolver.shutdown(wait=False, cancel_futures=True)
+        await self._pools.aclose()
+
+
+class _Progress:
+    """Follows the library's trace, which is what tells "never sent" from "no reply"."""
+
+    def __init__(self, hop: Hop) -> None:
+        self._writes = hop.writes
+        self.has_dialled = self.has_sent = self.has_reply = False
+
+    async def __call__(self, event: str, facts: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.started"):
+            self.has_dialled = True
+        elif (
+            event.endswith("send_request_headers.started") and facts["request"].method != b"CONNECT"
+        ):
+            if self._writes is not None:
+                self._writes.begin()
+            self.has_sent = True
+
+
+async def _exchange(
+    pool: httpcore2.AsyncConnectionPool, hop: Hop, progress: _Progress
+) -> HttpResponse:
+    request, url = hop.request, hop.url
+    sent_headers = [(b"host", url.authority.encode())]
+    sent_headers += [(k.encode(), v.encode("utf-8", "replace")) for k, v in request.headers.items()]
+    needs_length = request.method in ("POST", "PUT", "PATCH")
+    async with pool.stream(
+        request.method,
+        httpcore2.URL(scheme=url.scheme, host=url.host, port=url.port, target=url.target),
+        headers=sent_headers,
+        content=b"" if request.body is None and needs_length else request.body,
+        extensions={"trace": progress, "timeout": {"connect": _CONNECT_SECONDS}},
+    ) as reply:
+        progress.has_reply = True
+        if hop.writes is not None:
+            account_for_reply(hop.writes, reply.status)
+        headers = dict(httpx2.Headers(reply.headers).items())
+        is_passing = request.follow_redirects and is_redirect(reply.status, headers)
+        content = b"" if is_passing else await _read(reply, hop)
+    return HttpResponse(reply.status, url.href.partition("#")[0], headers, content)
+
+
+async def _read(reply: httpcore2.Response, hop: Hop) -> bytes:
+    """Counted after decompression, which yields at most 1 MiB at a time."""
+    most, enough = hop.limits.max_response_bytes, hop.request.enough_bytes
+    decoding = httpx2.Response(reply.status, headers=reply.headers, stream=_Body(reply))
+    content = bytearray()
+    chunks: Any = decoding.aiter_bytes()
+    async with contextlib.aclosing(chunks):
+        async for chunk in chunks:
+            content += chunk
+            if enough is not None and enough <= most and len(content) > enough:
+                return bytes(content[: enough + 1])
+            if len(content) > most:
+                cause = f"The reply from {hop.url.origin} is larger than {most:,} bytes"
+                raise over_limit("max_response_bytes", cause)
+    return bytes(content)
+
+
+class _Body(httpx2.AsyncByteStream):
+    def __init__(self, reply: httpcore2.Response) -> None:
+        self._reply = reply
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._reply.aiter_stream()
+
+
+def _explain(error: Exception, url: Url, progress: _Progress) -> CallError:
+    fix = f"{type(error).__name__}: {error}"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error) or isinstance(error, ssl.SSLCertVerificationError):
+        fix += " For a private authority, set ca_bundle under [policy.network]."
+        reason, what = "tls_failure", "did not show a trusted certificate for its name"
+    elif not progress.has_sent:
+        reason, what = "connect_failed", "could not be reached"
+    else:
+        reason, what = "lost_reply", "did not send a complete reply"
+    return CallError(Code.DEPENDENCY_DOWN, reason, f"{url.origin} {what}.", fix=fix)

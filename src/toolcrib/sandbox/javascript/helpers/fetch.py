@@ -1,0 +1,54 @@
+"""`fetch`. The guest's thread waits while the event loop makes the request."""
+
+import re
+from http import HTTPStatus
+from typing import Any
+
+from toolcrib.core.http import HttpRequest
+from toolcrib.sandbox.javascript.helpers.arguments import base64_of, bytes_of, text_of
+from toolcrib.sandbox.javascript.session import ScriptError, Session
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+
+def send(session: Session, url: object, options: dict[str, Any]) -> dict[str, Any]:
+    start, length = _count(options, "startIndex"), _count(options, "maxLength")
+    text, data = options.get("text"), options.get("bytes")
+    request = HttpRequest(
+        method=text_of(options["method"], "The method"),
+        url=text_of(url, "The URL"),
+        headers={text_of(name): text_of(value) for name, value in options["headers"]},
+        body=text_of(text).encode()
+        if text is not None
+        else None
+        if data is None
+        else bytes_of(data),
+        enough_bytes=start + length if length else None,
+        follow_redirects=options.get("redirect") != "manual",
+    )
+    response = session.wait(session.context.send(request))
+    content = response.content[start : start + length if length else None]
+    is_truncated = start + len(content) < len(response.content)
+    reply = {
+        "status": response.status,
+        "statusText": _PHRASES.get(response.status, ""),
+        "url": response.url,
+        "headers": list(response.headers.items()),
+        "truncated": is_truncated,
+        "nextStartIndex": start + len(content) if is_truncated else None,
+        "hasLongNumbers": re.search(rb"\d{16}", content) is not None,
+    }
+    try:
+        return reply | {"text": content.decode()}
+    except UnicodeDecodeError:
+        return reply | {"bytes": base64_of(content)}
+
+
+def _count(options: dict[str, Any], name: str) -> int:
+    value = options.get(name) or 0
+    if type(value) not in (int, float):
+        raise ScriptError("TypeError", f"The option {name} must be a number.")
+    return max(0, int(value))
+
+
+OPERATIONS = {"send": send}
