@@ -1,4 +1,4 @@
-"""Serves a copy of the quickstart project and calls it through the MCP SDK's client."""
+"""Serves copies of the example projects and calls them through the MCP SDK's client."""
 
 import asyncio
 import json
@@ -7,16 +7,28 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
+from helpdesk.service import ticket_service
 from mcp import Client, StdioServerParameters
 
 EXAMPLES = Path(__file__).parent
-CALLS = [
+QUICKSTART_CALLS = [
     ("time.convert", {"instant": "2026-03-29T01:30:00Z", "zone": "Asia/Seoul"}),
     ("csv_total", {"csv": "item,price\ntea,3.5\ncake,4", "column": "price"}),
     ("sign", {"message": "hello"}),
     ("csv_total", {"csv": "item,price", "colum": "price"}),
+]
+TICKET = {
+    "queue": "network",
+    "summary": "The VPN drops every ten minutes.",
+    "contact": "it@example.com",
+}
+HELPDESK_CALLS = [
+    ("open_ticket", TICKET),
+    ("ticket_status", {"id": "T-1"}),
+    ("open_ticket", {"queue": "fax", "summary": "The fax machine is out of paper."}),
 ]
 
 
@@ -27,7 +39,7 @@ def heading(text: str) -> None:
 async def call_over_mcp(toolcrib: list[str], calls: list[tuple[str, dict]]) -> None:
     program, *arguments = toolcrib
     server = StdioServerParameters(
-        command=program, args=[*arguments, "serve"], env=dict(os.environ)
+        command=program, args=[*arguments, "serve", "--role", "agent"], env=dict(os.environ)
     )
     async with Client(server) as client:
         heading(f"Tools, listed over MCP {client.protocol_version}")
@@ -41,15 +53,25 @@ async def call_over_mcp(toolcrib: list[str], calls: list[tuple[str, dict]]) -> N
             print(reply.content[0].text)
 
 
-def main() -> None:
+def show(example: str, calls: list[tuple[str, dict]]) -> None:
+    print(f"\n======== examples/{example}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        project = Path(folder, "quickstart")
-        shutil.copytree(EXAMPLES / "quickstart", project, ignore=shutil.ignore_patterns(".*"))
+        project = Path(folder, example)
+        shutil.copytree(EXAMPLES / example, project, ignore=shutil.ignore_patterns(".*"))
         toolcrib = [sys.executable, "-m", "toolcrib", "-C", str(project)]
-        asyncio.run(call_over_mcp(toolcrib, CALLS))
+        asyncio.run(call_over_mcp(toolcrib, calls))
         heading("The audit trail")
         subprocess.run([*toolcrib, "audit", "list"], check=True)
         subprocess.run([*toolcrib, "audit", "verify"], check=True)
+
+
+def main() -> None:
+    show("quickstart", QUICKSTART_CALLS)
+    with ticket_service() as service:
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        os.environ |= {"HELPDESK_PORT": str(service.server_port), "no_proxy": "127.0.0.1"}
+        show("helpdesk", HELPDESK_CALLS)
+        service.shutdown()
 
 
 if __name__ == "__main__":

@@ -25,6 +25,14 @@ def spec(name="tool", code="return 1", *params, **fields):
     return {"name": name, "code": code, "codeType": "Javascript", "params": list(params), **fields}
 
 
+def takes(required=(), **properties):
+    """A request schema. A property is a type's name or a whole schema."""
+    nodes = {
+        name: {"type": node} if isinstance(node, str) else node for name, node in properties.items()
+    }
+    return {"type": "object", "required": list(required), "properties": nodes}
+
+
 @dataclass
 class Finished:
     code: int
@@ -57,6 +65,10 @@ class ProjectFolder:
     def add(self, *specs):
         for each in specs:
             self.write(f"tools/{each['name']}.json", each)
+        return self
+
+    def contract(self, name="t", **keys):
+        self.write(f"tools/{name}.yaml", {"name": name, **keys})  # JSON is YAML too
         return self
 
     def configure(self, text):

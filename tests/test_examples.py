@@ -4,6 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from support import TOOLCRIB, run
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -18,11 +19,14 @@ def test_the_demo():
         '"key":"***"',
         "VALIDATION_ERROR",
         "intact",
+        '"ticket_id":"T-1"',
+        "QUEUE_CLOSED",
     ):
         assert shown in done.stdout
 
 
-def test_the_quickstart_project_is_clean_and_passes(tmp_path):
-    project = shutil.copytree(EXAMPLES / "quickstart", tmp_path / "quickstart")
+@pytest.mark.parametrize("example", ["quickstart", "helpdesk"])
+def test_an_example_is_clean_and_passes(tmp_path, example):
+    project = shutil.copytree(EXAMPLES / example, tmp_path / example)
     assert run([*TOOLCRIB, "check", "--json"], cwd=project).json == []
-    assert run([*TOOLCRIB, "test"], cwd=project).code == 0
+    assert all(each["passed"] for each in run([*TOOLCRIB, "test", "--json"], cwd=project).json)

@@ -7,22 +7,44 @@ from toolcrib.core.version import VERSION
 
 if TYPE_CHECKING:
     from toolcrib.core.call import Caller
-    from toolcrib.core.errors import ProjectError
+    from toolcrib.core.content import Media
+    from toolcrib.core.errors import ProjectError, ToolError
+    from toolcrib.core.http import HttpResponse
     from toolcrib.core.result import Failure, Result
+    from toolcrib.kinds.python.context import Context, SyncContext
+    from toolcrib.kinds.python.decorators import handler, resource, tool
     from toolcrib.runtime import Runtime
     from toolcrib.telemetry.events import Event
 
 __version__ = VERSION
-__all__ = ["Caller", "Event", "Failure", "ProjectError", "Result", "Runtime"]
+__all__ = [
+    "Caller",
+    "Context",
+    "Event",
+    "Failure",
+    "HttpResponse",
+    "Media",
+    "ProjectError",
+    "Result",
+    "Runtime",
+    "SyncContext",
+    "ToolError",
+    "handler",
+    "resource",
+    "tool",
+]
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
     "Caller": "core.call",
     "Event": "telemetry.events",
-    "Failure": "core.result",
-    "ProjectError": "core.errors",
-    "Result": "core.result",
+    "HttpResponse": "core.http",
+    "Media": "core.content",
     "Runtime": "runtime",
+    **dict.fromkeys(("Context", "SyncContext"), "kinds.python.context"),
+    **dict.fromkeys(("Failure", "Result"), "core.result"),
+    **dict.fromkeys(("ProjectError", "ToolError"), "core.errors"),
+    **dict.fromkeys(("handler", "resource", "tool"), "kinds.python.decorators"),
 }
 
 if not TYPE_CHECKING:

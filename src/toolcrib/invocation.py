@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
-from toolcrib.core.call import Caller
+from toolcrib.core.call import Call, Caller, Parent
 from toolcrib.core.capabilities import Effect
+from toolcrib.core.contract import Credential
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.files import FileAccess
@@ -17,12 +18,18 @@ from toolcrib.core.http import HttpRequest, HttpResponse
 from toolcrib.core.limits import KIB, Limits
 from toolcrib.core.loops import running_loop
 from toolcrib.core.placeholders import UnsetVariableError, expand
+from toolcrib.core.result import Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import shorten
 from toolcrib.core.writes import Writes
+from toolcrib.guards import refusals
 from toolcrib.policy.writes import decide_write
+from toolcrib.sandbox.http.client import ToolClient, without_secrets
+from toolcrib.sandbox.http.credentials import Signer
 from toolcrib.surroundings import Surroundings
 from toolcrib.telemetry.events import Event, security_event
+from toolcrib.telemetry.redaction import redact
+from toolcrib.telemetry.screen import SECRET_DETECTED
 from toolcrib.telemetry.trail import Trail
 
 _MOST_LOG_LINES = 1000
@@ -32,7 +39,13 @@ _LOGS_DROPPED = "… later lines were dropped"
 
 
 class Invocation:
-    def __init__(self, trail: Trail, surroundings: Surroundings) -> None:
+    def __init__(
+        self,
+        trail: Trail,
+        surroundings: Surroundings,
+        call_nested: Callable[[Call], Awaitable[Result]],
+    ) -> None:
+        self._call_nested = call_nested
         self.trail = trail
         self.deadline = math.inf
         self.logs: list[str] = []
@@ -52,6 +65,10 @@ class Invocation:
         return self.trail.call.caller
 
     @property
+    def request_id(self) -> str:
+        return self.trail.request_id
+
+    @property
     def limits(self) -> Limits:
         return self._surroundings.settings.limits
 
@@ -60,14 +77,62 @@ class Invocation:
         trial = self.trail.call.trial
         return self._surroundings.file_access(self.tool, self, trial.workspace if trial else None)
 
-    async def send(self, request: HttpRequest) -> HttpResponse:
+    async def send(
+        self, request: HttpRequest, credentials: Sequence[Credential] = ()
+    ) -> HttpResponse:
         self.check_time()
-        return await self._surroundings.send(request, self.tool, self)
+        client, attached = self._client(), self.tool.contract.credentials
+        if not (credentials or attached):
+            return await client.send(request)
+        response = await client.send(request, self._signer(credentials, client))
+        return without_secrets(response, self._surroundings.masker.text) if attached else response
+
+    def rehearse(self, request: HttpRequest, credentials: Sequence[Credential]) -> HttpRequest:
+        client = self._client()
+        return client.rehearse(request, self._signer(credentials, client))
+
+    async def call(self, name: str, arguments: Any) -> Result:
+        self.check_time()
+        own = self.trail.call
+        parent = Parent(self.request_id, own.parent.depth + 1 if own.parent else 1, self.deadline)
+        return await self._call_nested(
+            Call(
+                name, arguments, own.caller, own.conversation, own.channel, own.trial, parent=parent
+            )
+        )
+
+    async def resource(self, which: Any) -> Any:
+        return await self._surroundings.resources.get(which)
+
+    def begin_unseen_write(self) -> Writes | None:
+        if self.tool.effect is Effect.READ:
+            return None
+        # Scripted replies fake its requests, but not whatever else it does.
+        writes = self.permit_write("tool", f"run {self.tool.name}, which writes", is_real=True)
+        writes.begin()
+        return writes
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        if listener := self.trail.call.on_progress:
+            told = None if message is None else shorten(self.mask(str(message)), _LONGEST_LOG_LINE)
+            self._on_loop(
+                partial(listener, float(done), None if total is None else float(total), told)
+            )
+
+    def secret(self, name: str) -> str:
+        return self._surroundings.secret(name)
+
+    def mask(self, text: str) -> str:
+        screened, kinds = self._surroundings.screen.scan(text)
+        if kinds:
+            self.trail.flag(SECRET_DETECTED)
+            self.note(self._surroundings.screen.decide(kinds, can_block=False))
+        return screened
 
     def log(self, line: str) -> None:
         if self._log_room > 0 and len(self.logs) < _MOST_LOG_LINES:
             # Masked before it is cut, or the cut could leave half of a secret.
-            kept = shorten(self._surroundings.screen.text(line), _LONGEST_LOG_LINE)
+            kept = shorten(self.mask(line), _LONGEST_LOG_LINE)
             self._log_room -= len(kept)
             self.logs.append(kept)
         elif self.logs[-1] != _LOGS_DROPPED:
@@ -77,12 +142,7 @@ class Invocation:
         try:
             return expand(template, lambda name: self._surroundings.variable(name, self.tool))
         except UnsetVariableError as unset:
-            raise CallError(
-                Code.PRECONDITION_FAILED,
-                "missing_requirements",
-                "The tool lacks a setting that it needs.",
-                fix=f"{unset.name} is unset, blank or not granted to this tool.",
-            ) from None
+            raise refusals.variable_missing(unset.name) from None
 
     def hold_slot_until(self, finished: asyncio.Future[Any]) -> None:
         self._outliving = finished
@@ -99,7 +159,8 @@ class Invocation:
             facts = {
                 key: getattr(decision, key) for key in ("reason", "target", "rule", "reason_code")
             }
-            self.emit(name, self._surroundings.masker.value(facts))
+            if self._surroundings.events:  # they are forwarded to logs, so they lose what those do
+                self.emit(name, redact(self._surroundings.masker.value(facts)))
 
     def enforce(self, decision: Decision) -> None:
         self.note(decision)
@@ -123,8 +184,21 @@ class Invocation:
             return
         tool = trail.tool.name if trail.tool else trail.call.name
         event = Event(name, tool, trail.request_id, self.caller.id, data)
+        self._on_loop(partial(events.emit, event))
+
+    def _on_loop(self, action: Callable[[], None]) -> None:
         if running_loop() is self._loop:
-            events.emit(event)
+            action()
         else:
             with contextlib.suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(events.emit, event)
+                self._loop.call_soon_threadsafe(action)
+
+    def _client(self) -> ToolClient:
+        trial, shared = self.trail.call.trial, self._surroundings
+        transport = (trial.transport if trial else None) or shared.transport
+        return ToolClient(shared.network_reach(self.tool), self, transport)
+
+    def _signer(self, credentials: Sequence[Credential], client: ToolClient) -> Signer:
+        shared, every = self._surroundings, [*credentials, *self.tool.contract.credentials]
+        send = client.send if client.transport.is_real else None
+        return Signer(every, self.expand, shared.masker.add, shared.access_tokens, send)

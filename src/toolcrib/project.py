@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
 from toolcrib.authoring.check import check_project
-from toolcrib.authoring.local_pass import PassOutcome, run_local_pass
+from toolcrib.authoring.local_pass import PassOutcome, run_local_pass, without_tests
 from toolcrib.catalog import Catalog
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
@@ -18,10 +18,11 @@ from toolcrib.documents.lock import Lock
 from toolcrib.documents.settings import read_configuration
 from toolcrib.kinds.assembly import Assembler
 from toolcrib.kinds.loading import load_catalog
+from toolcrib.kinds.python.discovery import PythonCode
 from toolcrib.pipeline import Pipeline
 from toolcrib.policy.files import OwnFiles
 from toolcrib.store.opening import open_database
-from toolcrib.surroundings import Surroundings
+from toolcrib.surroundings import StandIns, Surroundings
 from toolcrib.telemetry.audit import AuditLog
 
 Progress = Callable[[str], None]
@@ -36,9 +37,14 @@ class Project:
         state: str | os.PathLike[str] | None = None,
         env_files: Sequence[Path] = (),
         with_tools: bool = True,
+        tools: Iterable[object] = (),
+        stand_ins: StandIns | None = None,
     ) -> None:
         self.layout = Layout.of(path)
-        self.configuration = read_configuration(self.layout.root, env_files)
+        stand_ins = stand_ins or StandIns()
+        self.configuration = read_configuration(
+            self.layout.root, env_files, given=stand_ins.variables
+        )
         self.settings = settings = self.configuration.settings
         if state is None:
             self.database = open_database(settings.state_url, settings.root)
@@ -46,10 +52,12 @@ class Project:
             self.database = open_database(os.fspath(state), Path.cwd() if state else None)
         self._own_files: OwnFiles | None = None
         self.surroundings = Surroundings(
-            settings, self.configuration.variables, self._find_own_files
+            settings, self.configuration.variables, self._find_own_files, stand_ins
         )
         largest_payload = 2 * settings.limits.max_output_bytes
         self.audit = AuditLog(self.database, self.surroundings.masker, largest_payload)
+        self._python = PythonCode(self.layout, settings.policy.workspace)
+        self._given = list(tools)
         catalog = self._load() if with_tools else Catalog()
         self.pipeline = Pipeline(catalog, self.surroundings, self.audit)
 
@@ -82,12 +90,20 @@ class Project:
         return outcomes
 
     async def publish(
-        self, names: Sequence[str] = (), progress: Progress | None = None, *, live: bool = False
+        self,
+        names: Sequence[str] = (),
+        progress: Progress | None = None,
+        *,
+        live: bool = False,
+        untested: bool = False,
     ) -> list[PassOutcome]:
         """Test the tools, and publish those that pass."""
         from toolcrib.authoring.publish import record_passes
 
-        outcomes = await self.test(names, progress, live=live)
+        tested = await self.test(names, progress, live=live)
+        outcomes = [
+            each if each.passed is not None else without_tests(each, untested) for each in tested
+        ]
         passed = [self.tool(outcome.name) for outcome in outcomes if outcome.passed]
         if passed and self.layout.root is not None:
             await asyncio.to_thread(record_passes, self.layout.root, passed, self.settings.limits)
@@ -99,6 +115,7 @@ class Project:
             await self.pipeline.in_flight.drained()
             await self.surroundings.aclose()
         finally:
+            self._python.close()
             await asyncio.to_thread(self.audit.close)
 
     async def __aenter__(self) -> Self:
@@ -119,7 +136,5 @@ class Project:
         return self._own_files
 
     def _load(self) -> Catalog:
-        lock = Lock.read(self.layout.root)
-        return load_catalog(
-            self.layout, Assembler(self.settings, self.configuration.variables, lock)
-        )
+        assembler = Assembler(self.configuration, Lock.read(self.layout.root), self._python)
+        return load_catalog(self.layout, assembler, self._given)

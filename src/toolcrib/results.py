@@ -7,6 +7,7 @@ from typing import Any
 
 from toolcrib.core.errors import GUIDANCE, RETRYABLE, CallError, Code, StoreError
 from toolcrib.core.result import Failure, Result
+from toolcrib.core.tool import Tool
 from toolcrib.core.values import shorten
 from toolcrib.guards import refusals
 from toolcrib.telemetry.screen import Screen
@@ -26,7 +27,7 @@ def make_result(
         tool=name,
         request_id=trail.request_id,
         output=output,
-        error=None if error is None else make_failure(error, screen),
+        error=None if error is None else make_failure(error, trail.tool, screen),
         latency_ms=round((time.perf_counter() - trail.started) * 1000, 3),
         flags=list(trail.flags),
         # Again, since a secret may have become known after a line was logged.
@@ -34,16 +35,31 @@ def make_result(
     )
 
 
-def make_failure(error: CallError, screen: Screen) -> Failure:
+def make_failure(error: CallError, tool: Tool | None, screen: Screen) -> Failure:
+    entry = tool.contract.errors.get(error.code) if tool else None
+    usual = GUIDANCE.get(error.code, GUIDANCE[Code.TOOL_ERROR])
     return Failure(
         code=error.code,
         reason=error.reason,
         message=shorten(screen.text(error.message), _LONGEST_MESSAGE),
-        guidance=error.guidance or GUIDANCE[error.code],
+        guidance=shorten(
+            screen.text(error.guidance or (entry and entry.guidance) or usual), _LONGEST_MESSAGE
+        ),
         retryable=error.code in RETRYABLE,
         retry_after_ms=error.retry_after_ms,
         fix=error.fix and shorten(screen.text(error.fix), _LONGEST_MESSAGE),
     )
+
+
+def log_if_asked(tool: Tool | None, result: Result) -> None:
+    """A contract's `errors` can name the level at which each is logged."""
+    error = result.error
+    entry = tool.contract.errors.get(error.code) if tool and error else None
+    if error is not None and entry is not None and entry.log:
+        level = logging.getLevelNamesMapping()[entry.log.upper()]
+        logger.log(
+            level, "%s (%s): %s: %s", result.tool, result.request_id, error.code, error.message
+        )
 
 
 def as_call_error(error: Exception, screen: Screen) -> CallError:

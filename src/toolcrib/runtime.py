@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from toolcrib.core.call import LOCAL, Call, Caller
@@ -25,14 +25,16 @@ class Runtime:
         cls,
         path: str | os.PathLike[str] | None = None,
         *,
+        tools: Iterable[object] = (),
         state: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Load a project folder or one tool file, for use in `async with` or `with`.
 
-        With no path, nothing is loaded and state is kept in memory. `state` names another file
+        `tools` adds functions, bound methods, or objects that have `@tool` methods.
+        With no path, no file is loaded and state is kept in memory. `state` names another file
         for it. Raises `ProjectError` if the path, the settings or the lock file is at fault.
         """
-        return cls(Project(path, state=state))
+        return cls(Project(path, state=state, tools=tools))
 
     async def call(
         self,

@@ -1,19 +1,24 @@
 """What every call in a project shares, and the guarded I/O made from it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.files import FileAccess
-from toolcrib.core.http import HttpRequest, HttpResponse
 from toolcrib.core.settings import Settings
 from toolcrib.core.tool import Tool
 from toolcrib.documents.variables import Variables
+from toolcrib.guards import refusals
+from toolcrib.guards.resources import Resources
 from toolcrib.policy.files import FileReach, OwnFiles
 from toolcrib.policy.network import NetworkReach
 from toolcrib.sandbox.files.places import Places, base_folder
 from toolcrib.sandbox.guard import GuardedCall
+from toolcrib.sandbox.http.credentials import Token
+from toolcrib.sandbox.http.transport import Transport
 from toolcrib.telemetry.events import Events
 from toolcrib.telemetry.masking import SecretMasker
 from toolcrib.telemetry.screen import Screen
@@ -22,40 +27,64 @@ if TYPE_CHECKING:
     from toolcrib.sandbox.http.network import Network
 
 
+@dataclass(frozen=True, slots=True)
+class StandIns:
+    """What a test puts in place of the real thing."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)
+    resources: Mapping[str, Any] = field(default_factory=dict)
+    transport: Transport | None = None
+
+
 class Surroundings:
     def __init__(
-        self, settings: Settings, variables: Variables, own_files: Callable[[], OwnFiles]
+        self,
+        settings: Settings,
+        variables: Variables,
+        own_files: Callable[[], OwnFiles],
+        stand_ins: StandIns,
     ) -> None:
         self.settings = settings
         self.events = Events()
         self.masker = SecretMasker()
         self.screen = Screen(self.masker, settings.policy.secrets_in_results)
+        self.resources = Resources(self.secret, self.screen.text, stand_ins.resources)
+        self.access_tokens: dict[tuple[str, ...], Token] = {}
         self._variables = variables
         self._own_files = own_files
+        self._scripted = stand_ins.transport
         self._network: Network | None = None
         # Known from the start, so that a secret is hidden even from tools that never resolve it.
         for name in {name for grant in settings.grants for name in grant.secrets}:
             self.masker.add(variables.get(name) or "")
 
     def variable(self, name: str, tool: Tool) -> str | None:
+        value = self._variables.for_tool(name, tool.grant)
         if name in tool.grant.secrets:
-            value = self._variables.get(name)
             self.masker.add(value or "")
-            return value
-        # A blank plain value must not fall through to a secret of the same name.
-        plain = self._variables.plain.get(name, "")
-        return plain if plain.strip() else None
+        return value
+
+    def secret(self, name: str) -> str:
+        """For trusted code, which could read the environment anyway, so it needs no grant."""
+        value = self._variables.get(name) if re.fullmatch(r"\w+", name) else None
+        if value is None:
+            raise refusals.variable_missing(name)
+        self.masker.add(value)
+        return value
 
     def network_reach(self, tool: Tool) -> NetworkReach:
         return NetworkReach.of(tool, self.settings.policy.network)
 
-    async def send(self, request: HttpRequest, tool: Tool, call: GuardedCall) -> HttpResponse:
-        # Imported here, so that a project without network tools never loads an HTTP library.
-        from toolcrib.sandbox.http.guarded import send
-        from toolcrib.sandbox.http.network import Network
+    @property
+    def transport(self) -> Transport:
+        if self._scripted is not None:
+            return self._scripted
+        if self._network is None:
+            # Imported here, so that a project without network tools never loads an HTTP library.
+            from toolcrib.sandbox.http.network import Network
 
-        self._network = self._network or Network(self.settings.policy.network)
-        return await send(request, self.network_reach(tool), call, self._network)
+            self._network = Network(self.settings.policy.network)
+        return self._network
 
     def file_reach(self, tool: Tool, stand_in: Path | None = None) -> tuple[Places, FileReach]:
         policy, asked = self.settings.policy, tool.capabilities.base_path
@@ -78,5 +107,6 @@ class Surroundings:
 
     async def aclose(self) -> None:
         await self.events.drained(5)
+        await self.resources.aclose()
         if self._network is not None:
             await self._network.aclose()

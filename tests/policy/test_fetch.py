@@ -80,7 +80,7 @@ def test_a_refusal_can_be_caught_and_is_recorded_either_way(run, project, code, 
         "allowed": False,
         "reason": "host_not_declared",
         "rule": "declared hosts",
-        "target": "http://a.test",
+        "target": "GET http://a.test/",
     }
 
 

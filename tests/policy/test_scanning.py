@@ -60,7 +60,11 @@ def test_flag_and_block(echo):
 def test_errors_and_logs_are_scanned_too(project):
     code = f"console.log('{CREDENTIALS[0]}'); throw '{CREDENTIALS[2]}'"
     result = project.add(spec("t", code)).call("t")
-    assert (result.logs, result.error.message) == (["***"], "***")
+    assert (result.logs, result.error.message, result.flags) == (
+        ["***"],
+        "***",
+        ["secret_detected"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,3 +113,12 @@ def test_the_audit_log_loses_personal_data(echo, given, kept):
 def test_a_password_quoted_in_a_validation_error(project):
     project.add(spec("t", "", param("password", "INTEGER"))).call("t", {"password": "hunter2"})
     assert project.audit()[0]["message"] == 'password: expected an integer, got "***".'
+
+
+def test_credentials_after_an_escape_or_under_their_name(echo):
+    given = [
+        f"a\\n{CREDENTIALS[2]}",
+        f"k%3D{CREDENTIALS[0]}",
+        {"SecretAccessKey": "a1/" * 13 + "b"},
+    ]
+    assert through(echo, given).output == ["a\\n***", "k%3D***", {"SecretAccessKey": "***"}]

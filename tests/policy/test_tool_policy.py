@@ -200,7 +200,12 @@ def test_grant_asks_first_and_keeps_the_rest_of_the_file(project):
     after = project.read("toolcrib.toml")
     assert after.startswith(before)
     assert tomllib.loads(after)["grants"] == [
-        {"tools": "t", "secrets": ["SOME_KEY"], "private": ["127.0.0.1", "api.test:443"]}
+        {
+            "tools": "t",
+            "files": "tools/t.json",
+            "secrets": ["SOME_KEY"],
+            "private": ["127.0.0.1", "api.test:443"],
+        }
     ]
     assert project.cli("grant", "t", "--json").json["granted"] is None
     assert project.cli("grant", "t", "--private", "not a host", "--yes").code == 2
@@ -217,3 +222,13 @@ def test_a_tools_name_cannot_widen_its_grant(project, name):
         "active",
         "missing_requirements",
     ]
+
+
+def test_a_tool_cannot_declare_a_range_and_wide_grants_are_not_offered(project):
+    hosts = ["0.0.0.0/0", "*.com", "169.254.169.254"]
+    project.add(spec("t", "", param("url"), sandboxOverrides=NETWORK | {"hostsAllow": hosts}))
+    assert project.cli("grant", "t", "--yes", "--json").json["granted"] is None
+    assert (
+        project.cli("explain", "t", "url=http://192.0.2.1", "--json").json["steps"][-1]["reason"]
+        == "host_not_declared"
+    )

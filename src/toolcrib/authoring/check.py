@@ -12,6 +12,7 @@ from toolcrib.documents.settings import Configuration
 from toolcrib.policy.conditions import compiled
 from toolcrib.policy.globs import matches_name
 from toolcrib.policy.grants import covers
+from toolcrib.schema.walk import declared_properties
 
 
 async def check_project(
@@ -28,7 +29,12 @@ async def check_project(
         if progress:
             progress(tool.name)
         file, line = tool.source.file, tool.source.line
-        remarks = [("MISSING_REQUIREMENTS", need.advice(tool.name)) for need in tool.needs]
+        remarks = [
+            ("MISSING_REQUIREMENTS" if need.withholds else "GRANT_NEEDED", need.advice(tool.name))
+            for need in tool.needs
+        ]
+        if tool.state is State.UNBOUND:
+            remarks.append(("NO_HANDLER", f"'{tool.name}' is not served. {tool.reason}"))
         if tool.has_stale_pass:
             remarks.append(("PASS_STALE", f"It is not served. {tool.reason}"))
         findings += [
@@ -64,7 +70,7 @@ def _settings_that_reach_nothing(
 
 
 def _unknown_arguments(tool: Tool, configuration: Configuration) -> Iterator[Finding]:
-    declared = tool.contract.request.get("properties", {})
+    declared = declared_properties(tool.contract.request)
     for rule in tool.rules:
         for name in sorted(compiled(rule.deny).fields("args") - declared.keys()):
             if not re.search(rf"has\(\s*args\.{name}\s*\)", rule.deny):

@@ -87,7 +87,10 @@ def _network(settings: Settings) -> Iterator[Diagnosis]:
         yield Diagnosis("network", "ok", "Off: every request is refused.")
         return
     proxy = proxy_setting("https", policy) or proxy_setting("http", policy)
-    if proxy:
+    if proxy.startswith("socks"):
+        detail = 'A SOCKS proxy is not supported. Set proxy under [policy.network], to "" for none.'
+        yield Diagnosis("network", "error", detail)
+    elif proxy:
         shown = re.sub(r"[^/]*@", "", proxy)
         detail = (
             f"Through {shown}, which resolves names itself: it must refuse private addresses too."

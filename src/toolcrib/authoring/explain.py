@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from toolcrib.core.call import Call
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError
-from toolcrib.core.hosts import Url
+from toolcrib.core.hosts import Url, as_address
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import leaves, pointer
 from toolcrib.invocation import Invocation
@@ -20,7 +20,7 @@ from toolcrib.surroundings import Surroundings
 from toolcrib.telemetry.trail import Step, Trail
 
 _URL = re.compile(r"[A-Za-z][\w+.-]*://\S+")
-_PATH = re.compile(r"[^\n]{0,255}[/\\.][^\n]{0,255}")
+_PATH = re.compile(r"[^\n]{0,255}[/\\.][^\n]{0,255}|\S{1,255}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +39,12 @@ def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
     surroundings = pipeline.surroundings
     steps = list(Step)[: list(Step).index(Step.CAPACITY)]
     try:
-        pipeline.admit(Invocation(trail, surroundings))
+        pipeline.admit(Invocation(trail, surroundings, pipeline.call))
     except CallError as error:
-        failure, stop = make_failure(error, surroundings.screen), steps.index(trail.step)
+        failure, stop = (
+            make_failure(error, trail.tool, surroundings.screen),
+            steps.index(trail.step),
+        )
         verdicts = [
             *(_passed(step, trail) for step in steps[:stop]),
             Verdict(
@@ -94,12 +97,17 @@ def _decide_url(text: str, tool: Tool, surroundings: Surroundings) -> Decision:
     decision = decide_url(url, reach)
     if not decision.allowed:
         return decision
-    if url.address is not None:
-        return decide_address(url, url.address, reach)
+    if url.has_credentials:
+        message = "A URL may not hold a user name or password."
+        return replace(decision, allowed=False, reason="invalid_request", rule="", message=message)
+    is_local = url.host.rpartition(".")[2] == "localhost"
+    if address := url.address or (as_address("127.0.0.1") if is_local else None):
+        return decide_address(url, address, reach)
     return replace(decision, message=f"{url.origin} is allowed, once its addresses are checked.")
 
 
 def _if(premise: str, decision: Decision) -> Verdict:
     detail = f"{premise}: {decision.message or f'{decision.target} is allowed.'}"
+    detail += f" (rule: {decision.rule})" if decision.rule else ""
     verdict = "would_allow" if decision.allowed else "would_refuse"
     return Verdict(decision.check, verdict, detail, reason=decision.reason, fix=decision.fix)

@@ -10,6 +10,7 @@ from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json
 from toolcrib.documents.settings import Configuration, read_configuration
 from toolcrib.documents.text import TextFile, UnreadableError, read_text, write_atomically
+from toolcrib.policy.globs import literal
 from toolcrib.policy.grants import grant_text
 
 
@@ -27,7 +28,8 @@ def grant_for(tool: Tool, keys: Mapping[str, Any], configuration: Configuration)
     environment = configuration.settings.environment
     overlay = configuration.document.value.get("env", {}).get(environment, {})
     table = f"env.{to_json(environment)}.grants" if "grants" in overlay else "grants"
-    return grant_text(tool.name, keys, table)
+    # With its file named too, the grant cannot pass to another tool that takes the name.
+    return grant_text(tool.name, {"files": literal(tool.source.file), **keys}, table)
 
 
 def append_grant(text: str, root: Path, configuration: Configuration) -> None:
@@ -37,6 +39,8 @@ def append_grant(text: str, root: Path, configuration: Configuration) -> None:
         file = read_text(path, limit) if path.exists() else TextFile("")
     except UnreadableError as error:
         raise ProjectError(f"{SETTINGS_FILE}: {error}") from None
+    if f"{text}\n\n" in f"{file.unix_text}\n\n":
+        return
     gap = "" if not file.text else "\n" if file.text.endswith(("\n", "\r")) else "\n\n"
     changed = TextFile(file.text + f"{gap}{text}\n".replace("\n", file.newline))
     try:

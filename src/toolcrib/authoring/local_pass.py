@@ -1,25 +1,38 @@
-"""The Local Pass: a tool's own test values, run through the real pipeline."""
+"""The Local Pass: a tool's own tests, run through the real pipeline."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from toolcrib.core.call import Call, Trial
+from toolcrib.core.call import LOCAL, Call, Trial
 from toolcrib.core.contract import Example
 from toolcrib.core.errors import ProjectError
-from toolcrib.core.result import Failure
+from toolcrib.core.result import Failure, Result
 from toolcrib.core.tool import Tool
+from toolcrib.core.values import Location, pointer
 from toolcrib.pipeline import Pipeline
+from toolcrib.policy.writes import NEEDS_LIVE
 from toolcrib.sandbox.files.places import copy_workspace
+from toolcrib.sandbox.http.scripted import ScriptedHttp, ScriptedTransport
+from toolcrib.schema.problems import json_type, quote
+
+_NEVER_EXPECTED = (
+    NEEDS_LIVE,
+    "no_scripted_reply",
+    "missing_requirements",
+    "unbound",
+    "unavailable",
+)
 
 
 @dataclass(frozen=True, slots=True)
 class PassOutcome:
     name: str
-    passed: bool
+    passed: bool | None
+    """None if the tool has no tests."""
     output: Any = None
     error: Failure | None = None
     logs: list[str] = field(default_factory=list)
@@ -35,16 +48,78 @@ class PassOutcome:
 
 
 async def run_local_pass(pipeline: Pipeline, tool: Tool, *, live: bool) -> PassOutcome:
-    # A withheld tool has no examples; calling it all the same reports why it is withheld.
-    for example in tool.contract.tests or (Example({}),):
+    examples = tool.contract.tests
+    if not examples and tool.handler is not None and tool.access and tool.access.allowed:
+        return PassOutcome(tool.name, None)
+    # Calling a withheld tool all the same reports why it is withheld.
+    for number, example in enumerate(examples or (Example({}),), start=1):
         async with _stand_in(tool, pipeline.surroundings.settings.policy.workspace) as workspace:
-            trial = Trial(live, workspace)
-            result = await pipeline.call(
-                Call(tool.name, example.arguments, channel="test", trial=trial)
+            # A test that expects a given caller to be refused cannot have that check waived.
+            checks_caller = example.caller is not None and example.expected_error is not None
+            trial = Trial(live, workspace, _transport(example), checks_caller)
+            call = Call(
+                tool.name, example.arguments, example.caller or LOCAL, channel="test", trial=trial
             )
-        if not result.ok:
-            break
-    return PassOutcome(tool.name, result.ok, result.output, result.error, result.logs)
+            result = await pipeline.call(call)
+        if error := _fault(example, result):
+            if example.name or len(examples) > 1:
+                error = replace(error, message=f"Test {example.name or number}: {error.message}")
+            return PassOutcome(tool.name, False, result.output, error, result.logs)
+    return PassOutcome(tool.name, True, result.output, None, result.logs)
+
+
+def without_tests(outcome: PassOutcome, is_accepted: bool) -> PassOutcome:
+    if is_accepted:
+        return replace(outcome, passed=True)
+    error = failed("no_tests", "It has no tests.", "Add `tests`, or publish it with --untested.")
+    return replace(outcome, passed=False, error=error)
+
+
+def failed(reason: str, message: str, fix: str | None = None) -> Failure:
+    return Failure(
+        "LOCAL_PASS_FAILED", reason, message, "Correct the tool or its tests.", False, fix=fix
+    )
+
+
+def _fault(example: Example, result: Result) -> Failure | None:
+    error, wanted = result.error, example.expected_error
+    if error is not None and (wanted is None or error.reason in _NEVER_EXPECTED):
+        return error
+    if wanted is not None:
+        if error is not None and wanted in (error.code, error.reason):
+            return None
+        came = f"{error.code}: {error.message}" if error else "a result."
+        return failed("unexpected_outcome", f"Expected the error {wanted}, got {came}")
+    differences = [
+        text
+        for expected in example.expected
+        for text in _differences(expected, result.output, ("output",))
+    ]
+    return failed("unexpected_output", " ".join(differences[:10])) if differences else None
+
+
+def _differences(expected: Any, actual: Any, location: Location) -> Iterator[str]:
+    """An object may have more keys than are expected; all else must be equal."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        for key, value in expected.items():
+            if key in actual:
+                yield from _differences(value, actual[key], (*location, key))
+            else:
+                yield f"{pointer((*location, key))}: expected {quote(value)}, but it is missing."
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            yield from _differences(pair[0], pair[1], (*location, index))
+    elif expected != actual or json_type(expected) != json_type(actual):
+        yield f"{pointer(location)}: expected {quote(expected)}, got {quote(actual)}."
+
+
+def _transport(example: Example) -> ScriptedTransport | None:
+    if example.replies is None:
+        return None
+    script = ScriptedHttp()
+    for reply in example.replies:
+        script.reply(**reply)
+    return ScriptedTransport(script)
 
 
 @contextlib.asynccontextmanager

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,6 +12,7 @@ from toolcrib.core.settings import STATE_FOLDER
 from toolcrib.core.tool import Tool
 from toolcrib.documents.lock import Lock
 from toolcrib.documents.text import TextFile, UnreadableError, read_text, write_atomically
+from toolcrib.kinds.declaration import Declaration
 from toolcrib.kinds.loading import declarations_in
 from toolcrib.kinds.registry import PUBLISHERS
 
@@ -20,7 +20,8 @@ from toolcrib.kinds.registry import PUBLISHERS
 def record_passes(root: Path, tools: Sequence[Tool], limits: Limits) -> None:
     by_file = defaultdict(list)
     for tool in tools:
-        by_file[tool.source.path].append(tool)
+        if tool.kind in PUBLISHERS:
+            by_file[tool.source.path].append(tool)
     try:
         (root / STATE_FOLDER).mkdir(exist_ok=True)
         with FileLock(root / STATE_FOLDER / "publish.lock"):
@@ -29,7 +30,7 @@ def record_passes(root: Path, tools: Sequence[Tool], limits: Limits) -> None:
             }
             lock = Lock.read(root)
             for tool in tools:
-                lock.record_pass(tool, tested=True)
+                lock.record_pass(tool, tested=bool(tool.contract.tests))
             # The lock goes first: a crash in between leaves a draft, never an unpinned tool.
             lock.write(root)
             for path, content in rewritten.items():
@@ -53,13 +54,15 @@ def _rewrite(path: Path, tools: Sequence[Tool], limits: Limits) -> bytes | None:
     return None if text == file.text else file.encode(text)
 
 
-def _as_they_stand(file: TextFile, path: Path, label: str, tools: Sequence[Tool]) -> list[Tool]:
+def _as_they_stand(
+    file: TextFile, path: Path, label: str, tools: Sequence[Tool]
+) -> list[tuple[Tool, Declaration]]:
     """Find the tools again, since the file may have been edited while their tests ran."""
     declared = {each.name: each for each in declarations_in(file, path, label) or ()}
     for tool in tools:
-        if tool.name not in declared or declared[tool.name].content_hash != tool.content_hash:
+        if tool.name not in declared or declared[tool.name].content_hash != tool.declared_hash:
             raise ProjectError(
                 f"'{tool.name}' changed in {label} after it was loaded, so nothing was published. "
                 "Publish again."
             )
-    return [replace(tool, source=declared[tool.name].source) for tool in tools]
+    return [(tool, declared[tool.name]) for tool in tools]

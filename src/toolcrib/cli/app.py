@@ -15,7 +15,7 @@ from toolcrib.core.version import VERSION
 
 # Each command's module, grouped by task as `--help` shows them.
 _TASKS = {
-    "Write tools": dict.fromkeys(("init", "check", "test", "publish"), "authoring"),
+    "Write tools": dict.fromkeys(("init", "check", "test", "publish", "schema"), "authoring"),
     "Use tools": {"list": "catalog", "show": "catalog", "call": "calling", "serve": "serving"},
     "Control access": dict.fromkeys(("explain", "grant", "doctor"), "policy"),
     "Investigate": {"audit": "audit"},

@@ -25,7 +25,7 @@ _live = click.option("--live", is_flag=True, help="Let writes that cannot be fak
 @click.argument("folder", default=".")
 @options.as_json
 def init(folder: str, as_json: bool) -> None:
-    """Start a project with a working tool. No file is overwritten."""
+    """Start a project with one working tool of each kind. No file is overwritten."""
     from toolcrib.authoring.scaffold import create_project
 
     target = GLOBAL.path / folder
@@ -81,8 +81,9 @@ def run_tests(names: tuple[str, ...], live: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("names", nargs=-1)
 @_live
+@click.option("--untested", is_flag=True, help="Accept tools that have no tests, and record that.")
 @options.as_json
-def publish(names: tuple[str, ...], live: bool, as_json: bool) -> None:
+def publish(names: tuple[str, ...], live: bool, untested: bool, as_json: bool) -> None:
     """Run the Local Pass, and make each tool that passes ready to serve.
 
     Without NAMES, every tool is published.
@@ -90,17 +91,29 @@ def publish(names: tuple[str, ...], live: bool, as_json: bool) -> None:
 
     async def work(project: "Project") -> list["PassOutcome"]:
         with output.progress("Publishing") as show:
-            outcomes = await project.publish(names, show, live=live)
+            outcomes = await project.publish(names, show, live=live, untested=untested)
         for tool in (project.tool(outcome.name) for outcome in outcomes if outcome.passed):
             if tool.reason:
-                output.note(f"{tool.name} passed, but toolcrib.toml keeps it {tool.state}.")
+                output.note(f"{tool.name} passed, but is {tool.state}: {tool.reason}")
         return outcomes
 
     _report(with_project(work), "published", as_json)
 
 
+@click.command()
+@click.argument("which", required=False, type=click.Choice(["contract", "settings"]))
+@options.as_json
+def schema(which: str | None, as_json: bool) -> None:
+    """Print the JSON Schemas of contracts and of toolcrib.toml, for editors."""
+    from toolcrib.documents.shapes import load_shape
+
+    both = {name: load_shape(name) for name in ("contract", "settings")}
+    output.json_value(both[which] if which else both)
+
+
 def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None:
-    failed = [outcome for outcome in outcomes if not outcome.passed]
+    failed = [outcome for outcome in outcomes if outcome.passed is False]
+    untested = sum(outcome.passed is None for outcome in outcomes)
     if as_json:
         output.json_value([outcome.to_dict() for outcome in outcomes])
     elif not outcomes:
@@ -110,6 +123,8 @@ def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None
             (each.name, "FAIL", each.error.code)
             if each.error
             else (each.name, "pass", output.brief(each.output))
+            if each.passed
+            else (each.name, "no tests", "")
             for each in outcomes
         ]
         output.table(("NAME", "RESULT", "OUTPUT"), rows)
@@ -117,5 +132,8 @@ def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None
             lines = [f"log: {line}" for line in each.logs[-10:]]
             lines += output.failure_lines(each.error) if each.error else []
             output.line("\n  ".join([f"\n{each.name}: LOCAL_PASS_FAILED", *lines]))
-        output.line(f"\n{len(outcomes) - len(failed)} {verb}, {len(failed)} failed.")
+        rest = f", {untested} without tests" if untested else ""
+        output.line(
+            f"\n{len(outcomes) - len(failed) - untested} {verb}, {len(failed)} failed{rest}."
+        )
     sys.exit(1 if failed else 0)

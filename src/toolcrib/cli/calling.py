@@ -1,6 +1,7 @@
 """`call`."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, masked, and run nothing.")
 @options.as_json
 @with_call_input
-def call(given: CallInput, as_json: bool) -> None:
+def call(given: CallInput, dry_run: bool, as_json: bool) -> None:
     """Call a tool through the whole pipeline.
 
     A VALUE is text where the schema allows it, and otherwise JSON.
@@ -25,7 +27,7 @@ def call(given: CallInput, as_json: bool) -> None:
 
     async def work(project: "Project") -> Result:
         with output.progress(f"Calling {given.name}"):
-            return await project.pipeline.call(given.to_call(project))
+            return await project.pipeline.call(replace(given.to_call(project), is_dry_run=dry_run))
 
     result = with_project(work)
     if as_json:

@@ -7,6 +7,7 @@ import click
 
 from toolcrib.cli import options, output
 from toolcrib.cli.options import open_project
+from toolcrib.schema.walk import declared_properties, required_names, types_of
 
 if TYPE_CHECKING:
     from toolcrib.core.tool import Tool
@@ -48,15 +49,15 @@ def show(name: str, as_json: bool) -> None:
         output.json_value(tool.describe())
         return
     output.table(("", ""), [row for row in _facts(tool) if row[1]])
-    request = tool.contract.request
-    if parameters := request.get("properties"):
+    request = tool.input_schema
+    if parameters := declared_properties(request):
         output.line()
         rows = [
             (
                 key,
-                schema.get("type", "any"),
-                "yes" if key in request.get("required", ()) else "no",
-                schema.get("description"),
+                " or ".join(sorted(types_of(schema, request))) or "any",
+                "yes" if key in required_names(request) else "no",
+                schema.get("description") if isinstance(schema, dict) else None,
             )
             for key, schema in parameters.items()
         ]
@@ -74,13 +75,26 @@ def _facts(tool: "Tool") -> Iterator[tuple[str, object]]:
     if tool.risk is None:
         return
     yield "Owner", contract.owner
+    yield "Version", contract.version
     yield "Category", ", ".join([contract.category, *(f"#{tag}" for tag in contract.tags)])
     yield "Risk", tool.risk
     yield "Effect", tool.effect
+    yield "Environments", ", ".join(contract.environments or ())
+    yield "Roles", ", ".join(contract.allowed_roles or ())
+    yield "Deadline", contract.sla_ms and f"{contract.sla_ms:,} ms"
     yield "Approval", "required" if contract.approval else None
     yield "Network", reach.network_in_words
     yield "Files", reach.files_in_words
     yield "Private hosts", ", ".join(host.written for host in tool.grant.private)
-    yield "Paths", ", ".join(f"{path.written} ({path.reason_code})" for path in tool.grant.paths)
+    yield (
+        "Paths",
+        ", ".join(
+            f"{path.written} ({'write' if path.can_write else 'read'}, {path.reason_code})"
+            for path in tool.grant.paths
+        ),
+    )
     yield "Secrets", ", ".join(tool.grant.secrets)
+    yield "Returns", ", ".join(declared_properties(tool.output_schema or {}))
+    yield "Errors", "\n".join(f"{code}: {e.guidance or ''}" for code, e in contract.errors.items())
+    yield "Changes", "\n".join(" ".join(entry.values()) for entry in contract.changelog)
     yield "Id", tool.id

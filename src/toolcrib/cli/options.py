@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from toolcrib.cli.streams import own_stdout
 from toolcrib.core.call import Caller
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def with_caller(command: Callable[..., None]) -> Callable[..., None]:
 def open_project(*, with_tools: bool = True) -> "Project":
     from toolcrib.project import Project
 
+    own_stdout()  # before the project's Python can print
     try:
         return Project(GLOBAL.path, env_files=GLOBAL.env_files, with_tools=with_tools)
     finally:

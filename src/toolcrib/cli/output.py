@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from toolcrib.cli.options import GLOBAL
+from toolcrib.cli.streams import own_stdout
 from toolcrib.core.result import Failure
 
 # Escape sequences and direction overrides could make a tool's text pose as ours.
@@ -24,7 +25,7 @@ _PIPED_WIDTH = 200
 
 
 def line(text: str = "") -> None:
-    _write(sys.stdout, text)
+    _write(own_stdout(), text)
 
 
 def note(text: str) -> None:
@@ -34,13 +35,13 @@ def note(text: str) -> None:
 
 def json_value(value: Any) -> None:
     # Escaped to ASCII, it reads the same under any locale.
-    sys.stdout.write(f"{json.dumps(value, indent=2)}\n")
+    _write(own_stdout(), json.dumps(value, indent=2), verbatim=True)
 
 
 def value(output: Any) -> None:
     """A tool's output: text as it is, anything else as JSON."""
     text = output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
-    _write(sys.stdout, text, verbatim=not sys.stdout.isatty())
+    _write(own_stdout(), text, verbatim=not own_stdout().isatty())
 
 
 def failure_lines(failure: Failure) -> list[str]:
@@ -70,12 +71,12 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     for row in rows:
         cells = [_visible("" if cell is None else str(cell)) for cell in row]
         grid.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in cells))
-    is_terminal = sys.stdout.isatty()
+    is_terminal = own_stdout().isatty()
     width = shutil.get_terminal_size().columns if is_terminal else _PIPED_WIDTH
-    console = Console(file=sys.stdout, width=width)
+    console = Console(file=own_stdout(), width=width)
     with console.capture() as captured:
         console.print(grid)
-    _write(sys.stdout, "\n".join(map(str.rstrip, captured.get().splitlines())), verbatim=True)
+    _write(own_stdout(), "\n".join(map(str.rstrip, captured.get().splitlines())), verbatim=True)
 
 
 @contextlib.contextmanager

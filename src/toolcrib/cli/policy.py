@@ -31,8 +31,16 @@ def explain(given: CallInput, as_json: bool) -> None:
     verdicts = with_project(work)
     is_allowed = all(each.verdict != "refused" for each in verdicts)
     if as_json:
+        targets_allowed = all(each.verdict != "would_refuse" for each in verdicts)
         steps = [asdict(each) for each in verdicts]
-        output.json_value({"tool": given.name, "allowed": is_allowed, "steps": steps})
+        output.json_value(
+            {
+                "tool": given.name,
+                "allowed": is_allowed,
+                "targets_allowed": targets_allowed,
+                "steps": steps,
+            }
+        )
     else:
         rows = [
             (each.step, each.verdict, f"{each.code}: {each.detail}" if each.code else each.detail)
@@ -73,6 +81,7 @@ def doctor(as_json: bool) -> None:
 @click.option("--private", multiple=True, metavar="HOST", help="Also this private host or range.")
 @click.option("--read", multiple=True, metavar="GLOB", help="Also reading these paths.")
 @click.option("--write", multiple=True, metavar="GLOB", help="Also writing these paths.")
+@click.option("--sensitive", multiple=True, metavar="GLOB", help="Also these sensitive files.")
 @click.option("--reason-code", metavar="CODE", help="Why paths outside the workspace are needed.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 @options.as_json
@@ -81,6 +90,7 @@ def grant(
     private: tuple[str, ...],
     read: tuple[str, ...],
     write: tuple[str, ...],
+    sensitive: tuple[str, ...],
     reason_code: str | None,
     yes: bool,
     as_json: bool,
@@ -95,15 +105,15 @@ def grant(
     keys = granting.asked_by(tool)
     paths = [{"pattern": glob, "access": "read"} for glob in read]
     paths += [{"pattern": glob, "access": "write"} for glob in write]
-    for key, more in (("private", list(private)), ("paths", paths)):
+    for key, more in (("private", list(private)), ("paths", paths), ("sensitive", list(sensitive))):
         keys |= {key: [*keys.get(key, []), *more]} if more else {}
     output.note(_summary(tool))
     text = None
     if keys:
         text = granting.grant_for(tool, _with_reason(keys, reason_code, yes), project.configuration)
         output.note(f"\n{text}\n")
-        if not yes and not click.confirm("Add this to toolcrib.toml?", err=True):
-            raise click.Abort
+        if not yes and not _confirmed():
+            raise click.ClickException("Nothing was granted. In a script, confirm with --yes.")
         assert project.settings.root is not None
         granting.append_grant(text, project.settings.root, project.configuration)
         tool = open_project().tool(name)
@@ -114,6 +124,13 @@ def grant(
     else:
         done = "Granted." if text else "It asks for nothing that needs a grant."
         output.line(f"{done} {tool.name} is {tool.state}. {tool.reason or ''}".rstrip())
+
+
+def _confirmed() -> bool:
+    try:
+        return click.confirm("Add this to toolcrib.toml?", err=True)
+    except click.Abort:
+        return False
 
 
 def _summary(tool: "Tool") -> str:

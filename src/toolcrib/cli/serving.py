@@ -1,17 +1,16 @@
 """`serve`."""
 
 import contextlib
-import os
 import signal
-import sys
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import click
 
 from toolcrib.cli import options, output
 from toolcrib.cli.catalog import NO_TOOLS
 from toolcrib.cli.options import with_project
+from toolcrib.cli.streams import claim_for_protocol
 from toolcrib.core.call import Caller
 from toolcrib.core.limits import MIB
 
@@ -26,7 +25,7 @@ _WITHHELD_SHOWN = 20
 @options.with_caller
 def serve(http: str | None, caller: Caller) -> None:
     """Serve the active tools over MCP, on stdio unless --http is given."""
-    wire = None if http else _claim_standard_streams()
+    wire = None if http else claim_for_protocol()
     from toolcrib.serve.server import build_server
 
     async def work(project: "Project") -> None:
@@ -36,28 +35,16 @@ def serve(http: str | None, caller: Caller) -> None:
         if wire is not None:
             from toolcrib.serve.stdio import serve_stdio
 
-            _announce(project, "stdio")
+            _announce(project, caller, "stdio")
             await _until_signalled(serve_stdio(server, *wire, largest_message))
         else:
             from toolcrib.serve.http import endpoint, listen, serve_http
 
             with listen(http or "") as listener:
-                _announce(project, endpoint(listener))
+                _announce(project, caller, endpoint(listener))
                 await serve_http(server, listener, largest_message)
 
     with_project(work)
-
-
-def _claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Keep the protocol's descriptors private, so that no stray print or read can touch them."""
-    source = os.fdopen(os.dup(0), "rb", closefd=False)
-    sink = os.fdopen(os.dup(1), "wb", closefd=False)
-    nothing = os.open(os.devnull, os.O_RDONLY)
-    os.dup2(nothing, 0)
-    os.close(nothing)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    return source, sink
 
 
 async def _until_signalled(serving: Awaitable[None]) -> None:
@@ -71,9 +58,14 @@ async def _until_signalled(serving: Awaitable[None]) -> None:
         await task
 
 
-def _announce(project: "Project", place: str) -> None:
+def _announce(project: "Project", caller: Caller, place: str) -> None:
     catalog = project.catalog
-    output.note(f"Serving {output.count(len(catalog.active), 'tool')} on {place}")
+    visible = len(project.pipeline.visible_to(caller))
+    output.note(f"Serving {output.count(visible, 'tool')} on {place}")
+    if hidden := len(catalog.active) - visible:
+        output.note(
+            f"Not for this caller or environment: {output.count(hidden, 'more tool')}; see --role."
+        )
     withheld = [tool for tool in catalog.tools if tool.reason]
     for tool in withheld[:_WITHHELD_SHOWN]:
         output.note(f"Not served: {tool.name} ({tool.state}): {tool.reason}")

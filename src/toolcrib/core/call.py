@@ -1,9 +1,11 @@
 """A request to run a tool, and who makes it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+ProgressListener = Callable[[float, float | None, str | None], None]
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -46,6 +48,18 @@ class Trial:
     """Whether writes that cannot be faked may really happen."""
     workspace: Path | None = None
     """A copy of the workspace, to use in its place."""
+    transport: Any = None
+    """Recorded replies, to use in place of the network."""
+    checks_caller: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Parent:
+    """The call whose handler made this one."""
+
+    request_id: str
+    depth: int
+    deadline: float
 
 
 @dataclass(slots=True)
@@ -57,3 +71,6 @@ class Call:
     channel: str = "api"
     """How the call arrived: api, cli, mcp or test."""
     trial: Trial | None = None
+    is_dry_run: bool = False
+    parent: Parent | None = None
+    on_progress: ProgressListener | None = None

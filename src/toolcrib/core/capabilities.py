@@ -64,23 +64,28 @@ def risk_level(capabilities: Capabilities, effect: Effect) -> int:
     return 0
 
 
-def tool_safety(capabilities: Capabilities, category: str) -> dict[str, Any]:
+def tool_safety(
+    capabilities: Capabilities, category: str, is_unconfined: bool = False
+) -> dict[str, Any]:
     """The Safe Tool Spec's `toolSafety` block for a resolved posture."""
     helpers = ["safety.parser/v1"]
     if capabilities.uses_network:
         helpers.append("safety.http/v1")
     if capabilities.uses_files:
         helpers.append("safety.fs/v1")
+    sandbox = {
+        "id": "toolcrib/quickjs-wasm",
+        "minVersion": "0.1.0",
+        "ecmaVersion": "2024",
+        "javaInterop": False,
+        "helpers": helpers,
+        "console": True,
+    }
     return {
         "version": "1.0",
-        "runtime": {
-            "id": "toolcrib/quickjs-wasm",
-            "minVersion": "0.1.0",
-            "ecmaVersion": "2024",
-            "javaInterop": False,
-            "helpers": helpers,
-            "console": True,
-        },
+        "runtime": {"id": "toolcrib/unconfined", "minVersion": "0.1.0"}
+        if is_unconfined
+        else sandbox,
         "category": {"source": "user", "id": category},
         "capabilities": {
             "network": {"mode": str(capabilities.network), "hosts": list(capabilities.hosts)},

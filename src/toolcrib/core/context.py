@@ -1,17 +1,26 @@
 """What a handler may use while it runs."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from toolcrib.core.call import Caller
+from toolcrib.core.contract import Credential
 from toolcrib.core.files import FileAccess
 from toolcrib.core.http import HttpRequest, HttpResponse
 from toolcrib.core.limits import Limits
+from toolcrib.core.result import Result
+from toolcrib.core.writes import Writes
 
 
 class HandlerContext(Protocol):
+    """Any thread may use the members that are not async."""
+
     @property
     def caller(self) -> Caller: ...
+
+    @property
+    def request_id(self) -> str: ...
 
     @property
     def limits(self) -> Limits: ...
@@ -23,14 +32,33 @@ class HandlerContext(Protocol):
     @property
     def file_access(self) -> FileAccess: ...
 
-    async def send(self, request: HttpRequest) -> HttpResponse:
+    async def send(
+        self, request: HttpRequest, credentials: Sequence[Credential] = ()
+    ) -> HttpResponse:
         """Make a request through the guarded client."""
 
-    def log(self, line: str) -> None:
-        """Add a line to the call's logs. Any thread may call this."""
+    def rehearse(self, request: HttpRequest, credentials: Sequence[Credential]) -> HttpRequest:
+        """The request as it would be sent, with its credentials masked."""
+
+    async def call(self, name: str, arguments: Any) -> Result:
+        """Call another tool through the pipeline, as the same caller."""
+
+    async def resource(self, which: Any) -> Any: ...
+
+    def begin_unseen_write(self) -> Writes | None:
+        """For code whose own I/O we cannot see. None means that the tool only reads."""
+
+    def log(self, line: str) -> None: ...
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None: ...
 
     def expand(self, template: str) -> str:
         """Fill in each `${NAME}` that this tool may resolve."""
+
+    def secret(self, name: str) -> str:
+        """Any variable, masked from now on. Only for trusted code."""
+
+    def mask(self, text: str) -> str: ...
 
     def hold_slot_until(self, finished: asyncio.Future[Any]) -> None:
         """Count the call against the concurrency caps while work that outlives it goes on."""

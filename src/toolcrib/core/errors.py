@@ -1,5 +1,6 @@
 """The error taxonomy: every refusal and failure of a call is one `CallError`."""
 
+import re
 from enum import StrEnum
 from typing import Any
 
@@ -92,3 +93,34 @@ class ProjectError(Exception):
 
 class StoreError(Exception):
     """The state database could not be read or written."""
+
+
+class ToolError(CallError):
+    """Raise this in a tool to give the model a code and a message.
+
+    Write `ToolError("QUEUE_CLOSED", "That queue is closed.")`, or give a message alone for the
+    code `TOOL_ERROR`.
+    """
+
+    def __init__(
+        self,
+        code_or_message: str | None = None,
+        /,
+        message: str | None = None,
+        *,
+        code: str | None = None,
+        guidance: str | None = None,
+        retry_after_ms: int | None = None,
+    ) -> None:
+        if message is None:
+            message = code_or_message or "The tool failed."
+        else:
+            code = code or code_or_message
+        code = code or Code.TOOL_ERROR
+        if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,63}", code):
+            raise ValueError(
+                "a ToolError's code comes first, in capitals: ToolError('CODE', 'why')"
+            )
+        super().__init__(
+            code, "raised", str(message), guidance=guidance, retry_after_ms=retry_after_ms
+        )

@@ -91,6 +91,14 @@ class HostPattern:
             raise ValueError(f"'{written}' is not a valid host")
         return cls(written, host, text.startswith("*."), port=port)
 
+    @classmethod
+    def declared(cls, written: str) -> "HostPattern":
+        """A tool names hosts; a range would be the open network by another name."""
+        pattern = cls.parse(written)
+        if pattern.network is not None and pattern.network.num_addresses > 1:
+            raise ValueError(f"'{written}' is a range, which only an operator can give")
+        return pattern
+
     def matches(self, host: str, port: int) -> bool:
         if self.port not in (None, port):
             return False

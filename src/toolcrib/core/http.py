@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcrib.core.errors import CallError, Code
+from toolcrib.core.values import finite_float
 
+FORM_TYPE = "application/x-www-form-urlencoded"
 SAFE_METHODS = ("GET", "HEAD")
 
 
@@ -19,6 +21,8 @@ class HttpRequest:
     enough_bytes: int | None = None
     """Stop reading the reply once it is longer than this."""
     follow_redirects: bool = True
+    is_ours: bool = False
+    """The runtime's own, such as for an access token: it does not count as the tool's write."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +48,7 @@ class HttpResponse:
         return text.removeprefix("\ufeff")
 
     def json(self) -> Any:
-        return json.loads(self.text)
+        return json.loads(self.text, parse_constant=finite_float)
 
 
 def invalid_request(cause: str) -> CallError:

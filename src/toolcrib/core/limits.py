@@ -20,3 +20,4 @@ class Limits:
     max_document_bytes: int = 16 * MIB
     js_memory_mb: int = 128
     js_statements: int = 50_000_000
+    max_call_depth: int = 8

@@ -76,6 +76,7 @@ class Settings:
     root: Path | None = None
     """The project's folder; None when there is no project."""
     environment: str = "dev"
+    flags: tuple[str, ...] = ()
     policy: Policy = field(default_factory=Policy)
     grants: tuple[Grant, ...] = ()
     limits: Limits = field(default_factory=Limits)

@@ -1,8 +1,9 @@
 """A tool as the catalog holds it, whatever kind of file declared it."""
 
 import shlex
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,26 +22,45 @@ class State(StrEnum):
     ACTIVE = "active"
     DRAFT = "draft"
     MISSING_REQUIREMENTS = "missing_requirements"
+    UNBOUND = "unbound"
     UNAVAILABLE = "unavailable"
 
 
-class Handler(Protocol):
+class Handler(ABC):
     """The part of a tool that its kind supplies."""
+
+    reports_progress = False
 
     @property
     def variables(self) -> Sequence[str]:
         """The templates, holding `${NAME}`, that a call will expand."""
+        return ()
 
-    def admit(self, arguments: dict[str, Any]) -> None:
-        """Refuse valid arguments that this handler could not take faithfully."""
+    def admit(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """What `run` is to be given. Refuses valid arguments that it could not take faithfully."""
+        return arguments
 
     def prepare(self, limits: Limits) -> Awaitable[None] | None:
         """One-time set-up, if any is left, which no call's deadline should pay for."""
+        return None
 
+    @abstractmethod
     async def run(self, arguments: dict[str, Any], context: HandlerContext) -> Any: ...
+
+    def rehearse(self, arguments: dict[str, Any], context: HandlerContext) -> Any:
+        """What a dry run shows."""
+        return {"arguments": arguments}
 
     async def inspect(self, limits: Limits) -> list[Finding]:
         """Faults that are too costly to look for on every start."""
+        return []
+
+
+class Outputs(Protocol):
+    def select(self, output: Any) -> Any: ...
+
+    def check(self, output: Any) -> None:
+        """Refuse an output that does not fit the response schema."""
 
 
 class Arguments(Protocol):
@@ -86,8 +106,9 @@ class Tool:
     id: str = ""
     alias: str = ""
     contract: Contract = field(default_factory=Contract)
-    capabilities: Capabilities = field(default_factory=Capabilities)
     effect: Effect = Effect.WRITE
+    is_read_only: bool = False
+    """Its own file says that it only reads, and it is held to that."""
     risk: str | None = None
     safety: dict[str, Any] | None = None
     grant: Grant = field(default_factory=Grant)
@@ -97,11 +118,27 @@ class Tool:
     """The verdict of the allow and deny lists."""
     rules: tuple[Rule, ...] = ()
     content_hash: str = ""
+    declared_hash: str = ""
+    """Of its own file's part alone."""
     has_stale_pass: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Facts of its own kind, for `show`."""
     arguments: Arguments | None = None
+    outputs: Outputs | None = None
     handler: Handler | None = None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return self.contract.capabilities
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        """As a model sees it."""
+        return self.contract.request
+
+    @property
+    def output_schema(self) -> dict[str, Any] | None:
+        return self.contract.response
 
     @property
     def missing(self) -> list[str]:
@@ -128,7 +165,22 @@ class Tool:
             "effect": str(self.effect),
             "approval": contract.approval is not None,
             "sla_ms": contract.sla_ms,
-            "inputSchema": contract.request,
+            "version": contract.version,
+            "changelog": list(contract.changelog),
+            "environments": _listed(contract.environments),
+            "allowed_roles": _listed(contract.allowed_roles),
+            "preconditions": {k: list(v) for k, v in asdict(contract.preconditions).items() if v},
+            "linked_prompts": list(contract.linked_prompts),
+            "errors": {
+                code: {key: _listed(value) for key, value in asdict(entry).items() if value}
+                for code, entry in contract.errors.items()
+            },
+            "inputSchema": self.input_schema,
+            "outputSchema": self.output_schema,
             "toolSafety": self.safety,
             **self.details,
         }
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value

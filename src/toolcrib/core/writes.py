@@ -20,10 +20,12 @@ class Writes:
         self._is_closed = False
         self.unanswered = 0
         self.applied = 0
+        self.possible = 0
+        """Ended in a failure of the tool's own, which does not say how far it got."""
 
     @property
     def may_have_happened(self) -> bool:
-        return bool(self.unanswered or self.applied)
+        return bool(self.unanswered or self.applied or self.possible)
 
     def begin(self) -> None:
         with self._lock:
@@ -33,10 +35,11 @@ class Writes:
                 )
             self.unanswered += 1
 
-    def settle(self, *, applied: bool) -> None:
+    def settle(self, *, applied: bool | None) -> None:
         with self._lock:
             self.unanswered -= 1
-            self.applied += applied
+            self.applied += applied is True
+            self.possible += applied is None
 
     def close(self) -> None:
         """Refuse later writes, so that what the caller is told stays true."""
@@ -47,11 +50,17 @@ class Writes:
         """The error, corrected for the writes that came before it."""
         if not self.may_have_happened or error.code == Code.OUTCOME_UNKNOWN:
             return error
-        if self.unanswered or error.code in _UNKNOWN_AFTER_A_WRITE:
+        # A code that the contract gives to a server error says what that error means.
+        is_explained = error.code not in Code.__members__
+        if (self.unanswered and not is_explained) or error.code in _UNKNOWN_AFTER_A_WRITE:
             reason = _UNKNOWN_AFTER_A_WRITE.get(error.code, "lost_reply")
             message = f"A write may or may not have taken effect. {error.message}"
             return CallError(Code.OUTCOME_UNKNOWN, reason, message, fix=error.fix)
-        if error.code in (Code.RESOURCE_LIMIT, Code.OUTPUT_INVALID, Code.PERMISSION_DENIED):
+        if self.applied and error.code in (
+            Code.RESOURCE_LIMIT,
+            Code.OUTPUT_INVALID,
+            Code.PERMISSION_DENIED,
+        ):
             error.message = f"A write happened before this failure. {error.message}"
             error.guidance = (
                 "Do not repeat the write. Use a read to ask for less, or tell the user."

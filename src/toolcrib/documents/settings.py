@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from toolcrib.core.contract import Contract, ContractError
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
 from toolcrib.core.placeholders import UnsetVariableError, expand
 from toolcrib.core.settings import SETTINGS_FILE, Settings
 from toolcrib.core.values import Location, leaves, names, to_json
+from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.document import Document
 from toolcrib.documents.policy_tables import PolicyTables
 from toolcrib.documents.shapes import shape
 from toolcrib.documents.text import TextFile, UnreadableError, read_text
 from toolcrib.documents.toml_text import read_toml
 from toolcrib.documents.variables import Variables, read_dotenv
+from toolcrib.schema.problems import Problem
 
 _INVALID = "SETTINGS_INVALID"
 
@@ -32,10 +35,13 @@ class Configuration:
 
 
 def read_configuration(
-    root: Path | None, env_files: Sequence[Path] = (), instead: TextFile | None = None
+    root: Path | None,
+    env_files: Sequence[Path] = (),
+    instead: TextFile | None = None,
+    given: Mapping[str, str] | None = None,
 ) -> Configuration:
-    """`instead` is content to read in place of the file's."""
-    return _Reader(root, _read_document(root, instead), env_files).read()
+    """`instead` is content to read in place of the file's. `given` beats every other source."""
+    return _Reader(root, _read_document(root, instead), env_files, given or {}).read()
 
 
 def _read_document(root: Path | None, file: TextFile | None) -> Document:
@@ -49,11 +55,19 @@ def _read_document(root: Path | None, file: TextFile | None) -> Document:
 
 
 class _Reader:
-    def __init__(self, root: Path | None, document: Document, env_files: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        root: Path | None,
+        document: Document,
+        env_files: Sequence[Path],
+        given: Mapping[str, str],
+    ) -> None:
         self._root = root
         self._document = document
         self._env_files = env_files
         self._given = {k: v for path in env_files for k, v in read_dotenv(path).items()}
+        self._given |= given
+        self._forced = given
         self._variables = Variables(from_files=self._given)
         self._environment = ""
         self._warnings: list[Finding] = []
@@ -80,7 +94,9 @@ class _Reader:
         document = self._document
         templated = {where for where, leaf in leaves(document.value) if "${" in str(leaf)}
         findings = [
-            document.finding(_INVALID, problem.location, problem.message)
+            document.finding(
+                _INVALID, problem.location, problem.message + _dotted_name_hint(problem)
+            )
             for problem in shape("settings").problems(document.value)
             if problem.location not in templated or problem.keyword in ("type", "unknown")
         ]
@@ -101,6 +117,7 @@ class _Reader:
         )
         values = self._expand(table.get("values", {}), ("variables", "values"))
         plain = {k: v if isinstance(v, str) else to_json(v) for k, v in values.items()}
+        plain |= {name: value for name, value in self._forced.items() if name in plain}
         self._variables = replace(self._variables, plain=plain)
 
     def _paths(self, table: Mapping[str, Any], key: str) -> list[Path]:
@@ -115,6 +132,12 @@ class _Reader:
         return paths
 
     def _expand(self, value: Any, location: Location) -> Any:
+        if location[0:1] == ("tools",) and location[2:3] in (
+            ("run",),
+            ("credentials",),
+            ("tests",),
+        ):
+            return value  # resolved on each call, under the tool's grants, and masked
         if isinstance(value, dict):
             return {key: self._expand(child, (*location, key)) for key, child in value.items()}
         if isinstance(value, list):
@@ -130,18 +153,35 @@ class _Reader:
         return Settings(
             root=self._root,
             environment=self._environment,
+            flags=names(table.get("flags")),
             policy=tables.policy(table.get("policy", {})),
             grants=tuple(tables.grant(*each) for each in enumerate(table.get("grants", ()))),
             limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
             state_url=table.get("state", {}).get("url", ""),
-            overrides=table.get("tools", {}),
+            overrides={
+                name: self._keys(name, keys) for name, keys in table.get("tools", {}).items()
+            },
         )
+
+    def _keys(self, name: str, keys: Mapping[str, Any]) -> Mapping[str, Any]:
+        try:
+            with_keys(Contract(), keys)
+        except ContractError as error:
+            self._refuse(("tools", name, *error.location), str(error))
+        return keys
 
     def _refuse(self, location: Location, message: str) -> NoReturn:
         overlaid: Location = ("env", self._environment, *location)
         if any(where[: len(overlaid)] == overlaid for where, _ in leaves(self._document.value)):
             location = overlaid
         raise ProjectError(str(self._document.finding(_INVALID, location, message)))
+
+
+def _dotted_name_hint(problem: Problem) -> str:
+    where = problem.location
+    if problem.keyword != "unknown" or len(where) != 3 or where[0] != "tools":
+        return ""
+    return f' A name with a dot needs quotes: [tools."{where[1]}.{where[2]}"].'
 
 
 def _overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:

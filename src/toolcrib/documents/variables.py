@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.limits import MIB
+from toolcrib.core.settings import Grant
 from toolcrib.documents.text import UnreadableError, read_text
 
 
@@ -26,6 +27,13 @@ class Variables:
             if value and not value.isspace():
                 return value
         return None
+
+    def for_tool(self, name: str, grant: Grant) -> str | None:
+        if name in grant.secrets:
+            return self.get(name)
+        # A blank plain value must not fall through to a secret of the same name.
+        plain = self.plain.get(name, "")
+        return plain if plain.strip() else None
 
     def _mounted(self, name: str) -> str | None:
         for folder in self.folders:

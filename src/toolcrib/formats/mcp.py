@@ -1,19 +1,25 @@
-"""Tools and results in MCP's shapes."""
+"""Tools and results in MCP's shapes.
+
+Before revision 2026-07-28, structured content and its schema could only be objects. That is what
+`objects_only` stands for.
+"""
 
 from typing import Any
 
 from toolcrib.core.capabilities import Effect
+from toolcrib.core.content import CONTENT_FLAG
 from toolcrib.core.result import Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json
+from toolcrib.schema.walk import types_of
 
 
-def definition(tool: Tool) -> dict[str, Any]:
-    reads_only = tool.effect is Effect.READ
+def definition(tool: Tool, *, objects_only: bool) -> dict[str, Any]:
+    reads_only, response = tool.effect is Effect.READ, _output_schema(tool)
     listed = {
         "name": tool.alias,
         "description": tool.contract.description,
-        "inputSchema": tool.contract.request,
+        "inputSchema": tool.input_schema,
         "annotations": {
             "readOnlyHint": reads_only,
             "destructiveHint": tool.effect is Effect.DESTRUCTIVE,
@@ -21,18 +27,36 @@ def definition(tool: Tool) -> dict[str, Any]:
             "openWorldHint": tool.capabilities.uses_network,
         },
     }
+    if response and (response.get("type") == "object" or not objects_only):
+        listed["outputSchema"] = response
     return listed if tool.alias == tool.name else listed | {"title": tool.name}
 
 
-def call_result(result: Result, *, objects_only: bool) -> dict[str, Any]:
-    """Before revision 2026-07-28, structured content could only be an object."""
-    meta = {"toolcrib/request-id": result.request_id}
+def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dict[str, Any]:
+    reply: dict[str, Any] = {
+        "isError": not result.ok,
+        "_meta": {"toolcrib/request-id": result.request_id},
+    }
     if result.error is not None:
-        text = to_json({"error": result.error.to_dict(for_model=True)})
-        return {"content": [{"type": "text", "text": text}], "isError": True, "_meta": meta}
+        return reply | {"content": _text(to_json({"error": result.error.to_dict(for_model=True)}))}
     output = result.output
-    text = output if isinstance(output, str) else to_json(output)
-    reply = {"content": [{"type": "text", "text": text}], "isError": False, "_meta": meta}
-    if isinstance(output, dict) or not (objects_only or isinstance(output, str | None)):
+    if CONTENT_FLAG in result.flags:
+        return reply | {"content": list(output)}
+    reply["content"] = _text(output if isinstance(output, str) else to_json(output))
+    is_promised = tool is not None and bool(_output_schema(tool))
+    if isinstance(output, dict) or (
+        not objects_only and (is_promised or not isinstance(output, str | None))
+    ):
         reply["structuredContent"] = output
     return reply
+
+
+def _output_schema(tool: Tool) -> dict[str, Any] | None:
+    """The SDK drops a null structured result, which would then break the schema's promise."""
+    schema = tool.output_schema
+    types = types_of(schema, schema) if schema else set()
+    return schema if types and "null" not in types else None
+
+
+def _text(text: str) -> list[dict[str, str]]:
+    return [{"type": "text", "text": text}]

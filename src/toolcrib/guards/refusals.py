@@ -47,3 +47,11 @@ def approval_required(tool: Tool) -> CallError:
 def audit_unavailable(cause: StoreError) -> CallError:
     message = "The call could not be recorded in the audit log, so it was refused."
     return CallError(Code.DEPENDENCY_DOWN, "audit_unavailable", message, fix=str(cause))
+
+
+def variable_missing(name: str) -> CallError:
+    message, fix = (
+        "The tool lacks a setting that it needs.",
+        f"{name} is unset, blank or not granted.",
+    )
+    return CallError(Code.PRECONDITION_FAILED, "missing_requirements", message, fix=fix)

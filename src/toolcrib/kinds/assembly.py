@@ -1,118 +1,192 @@
-"""Makes a `Tool` of a declaration: lays the operator's settings over it and finds its state."""
+"""Makes a `Tool` of a declaration: adds the operator's settings, binds it, finds its state."""
 
+import logging
 import shlex
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from toolcrib.core.capabilities import Effect, risk_level, tool_safety
-from toolcrib.core.contract import Approval, Contract
+from toolcrib.core.contract import Contract, ContractError
+from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.names import portable_name, tool_id
-from toolcrib.core.settings import Settings
-from toolcrib.core.tool import State, Tool
-from toolcrib.core.values import names
+from toolcrib.core.placeholders import UnsetVariableError, expand
+from toolcrib.core.settings import Grant, Settings
+from toolcrib.core.tool import Need, State, Tool
+from toolcrib.core.values import Location, digest
+from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.lock import Lock
-from toolcrib.documents.variables import Variables
-from toolcrib.kinds.declaration import Declaration
+from toolcrib.documents.settings import Configuration
+from toolcrib.kinds.declaration import Binding, Declaration, Site
 from toolcrib.kinds.needs import reach_needs, variable_needs
+from toolcrib.kinds.origins import credential_templates, declaring_credentials
+from toolcrib.kinds.python.discovery import PythonCode
+from toolcrib.kinds.registry import BINDERS, PUBLISHERS
 from toolcrib.policy.access import decide_tool
 from toolcrib.policy.globs import matches_name
 from toolcrib.policy.grants import granted_to
-from toolcrib.schema.arguments import ArgumentSchema
+from toolcrib.schema.arguments import ArgumentSchema, object_schema
+from toolcrib.schema.outputs import OutputSchema
+from toolcrib.schema.validator import require_valid
+
+logger = logging.getLogger("toolcrib")
+
+_UNCONFINED_RISK = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Assembler:
-    settings: Settings
-    variables: Variables
+    configuration: Configuration
     lock: Lock
+    python: PythonCode
 
-    def assemble(self, declared: Declaration) -> Tool:
-        name, capabilities = declared.name, declared.capabilities
-        errors = [finding for finding in declared.findings if finding.severity == "error"]
-        if errors or declared.handler is None:
-            return withheld(declared, " ".join(map(str, errors)))
-        contract = _overridden(declared.contract, self.settings.overrides.get(name, {}))
-        can_write = capabilities.uses_network or capabilities.write
-        effect = contract.effect or (Effect.WRITE if can_write else Effect.READ)
-        grant = granted_to(name, declared.source.file, self.settings.grants)
-        policy = self.settings.policy
-        needs = (
-            *variable_needs(declared.handler.variables, grant, self.variables),
-            *reach_needs(capabilities, grant, policy.workspace),
+    @property
+    def settings(self) -> Settings:
+        return self.configuration.settings
+
+    def assemble(self, declared: Declaration) -> tuple[Tool, list[Finding]]:
+        findings = list(declared.findings)
+        if not declared.errors:
+            grant = granted_to(declared.name, declared.source.file, self.settings.grants)
+            site = self._site(declared, grant)
+            try:
+                return self._tool(declared, grant, site), findings
+            except ContractError as error:
+                findings.append(site.report(error.code, error.location, str(error)))
+            except Exception as error:  # a type's own hooks can raise anything
+                logger.debug("Loading %s failed.", declared.name, exc_info=True)
+                findings.append(site.report("LOAD_FAILED", (), f"{type(error).__name__}: {error}"))
+        reason = " ".join(str(finding) for finding in findings if finding.severity == "error")
+        return _bare_tool(declared, declared.contract, State.UNAVAILABLE, reason), findings
+
+    def _tool(self, declared: Declaration, grant: Grant, site: Site) -> Tool:
+        name, policy = declared.name, self.settings.policy
+        overrides = self.settings.overrides.get(name, {})
+        contract = with_keys(with_keys(declared.contract, declared.keys), overrides)
+        if contract.request:
+            contract = replace(contract, request=object_schema(contract.request))
+        require_valid(contract.response, ("response",))
+        contract = declaring_credentials(contract, contract.credentials, site, ("credentials",))
+        binding = _bind(declared, contract, site)
+        contract = binding.contract if binding else contract
+        contract = contract if contract.request else replace(contract, request=object_schema({}))
+        effect = contract.effect or (binding.effect if binding else Effect.WRITE)
+        fingerprint = binding.fingerprint if binding else ""
+        content_hash = (
+            digest([declared.content_hash, fingerprint]) if fingerprint else declared.content_hash
         )
-        access = decide_tool(name, capabilities, policy)
-        missing = [need.advice(name) for need in needs if need.withholds]
-        state, reason = self._state(declared, contract, missing)
+        templates = [
+            *(binding.handler.variables if binding else ()),
+            *credential_templates(contract.credentials),
+        ]
+        needs = (
+            *variable_needs(templates, grant, self.configuration.variables),
+            *reach_needs(contract.capabilities, grant, policy.workspace),
+        )
+        access = decide_tool(name, contract.capabilities, policy)
+        reason: str | None
         if not access.allowed:
             state, reason = State.UNAVAILABLE, f"It is refused by {access.rule}. {access.fix}"
-        return Tool(
-            name=name,
-            kind=declared.kind,
-            source=declared.source,
-            state=state,
-            reason=reason,
-            id=declared.id or tool_id(name),
-            alias=portable_name(name),
-            contract=contract,
-            capabilities=capabilities,
+        elif binding is None:
+            state, reason = State.UNBOUND, _UNBOUND.format(name=name)
+        else:
+            state, reason = self._state(declared, contract, content_hash, needs)
+        is_unconfined = binding is not None and binding.is_unconfined
+        risk = max(
+            declared.least_risk,
+            risk_level(contract.capabilities, effect),
+            is_unconfined * _UNCONFINED_RISK,
+        )
+        depth = 1 if binding and binding.fills_own_defaults else self.settings.limits.max_depth
+        return replace(
+            _bare_tool(declared, contract, state, reason),
             effect=effect,
-            risk=f"L{max(declared.least_risk, risk_level(capabilities, effect))}",
-            safety=tool_safety(capabilities, contract.category),
+            is_read_only=effect is Effect.READ
+            and not declared.is_trusted
+            and "effect" not in overrides,
+            risk=f"L{risk}",
+            safety=tool_safety(contract.capabilities, contract.category, is_unconfined),
             grant=grant,
             needs=needs,
             access=access,
             rules=tuple(rule for rule in policy.rules if matches_name(name, rule.tools)),
-            content_hash=declared.content_hash,
-            has_stale_pass=self.lock.passed_hash(name) not in (None, declared.content_hash),
+            content_hash=content_hash,
+            declared_hash=declared.content_hash,
+            has_stale_pass=self.lock.passed_hash(name) not in (None, content_hash),
             details=declared.details,
-            arguments=ArgumentSchema(contract.request, self.settings.limits.max_depth),
-            handler=declared.handler,
+            arguments=ArgumentSchema(contract.request, self.settings.limits.max_depth, depth),
+            outputs=OutputSchema(contract.select, contract.response),
+            handler=binding.handler if binding else None,
         )
 
-    def _state(
-        self, declared: Declaration, contract: Contract, missing: list[str]
-    ) -> tuple[State, str | None]:
-        why_draft = self._why_draft(declared, contract)
-        if why_draft:
-            advice = f"{why_draft} Run: toolcrib publish {shlex.quote(declared.name)}"
-            return State.DRAFT, " ".join([*missing, advice])
-        if missing:
-            return State.MISSING_REQUIREMENTS, " ".join(missing)
-        return State.ACTIVE, None
+    def _site(self, declared: Declaration, grant: Grant) -> Site:
+        name, configuration = declared.name, self.configuration
+        overrides = self.settings.overrides.get(name, {})
 
-    def _why_draft(self, declared: Declaration, contract: Contract) -> str | None:
+        def report(
+            code: str, location: Location, message: str, severity: Severity = "error"
+        ) -> Finding:
+            if declared.report is None or (location and location[0] in overrides):
+                finding = configuration.document.finding(
+                    code, ("tools", name, *location), message, severity
+                )
+            else:
+                finding = declared.report(code, location, message, severity)
+            return replace(finding, tool=name)
+
+        def expand_if_set(template: str) -> str | None:
+            try:
+                return expand(template, lambda each: configuration.variables.for_tool(each, grant))
+            except UnsetVariableError:
+                return None
+
+        return Site(name, declared.source.path, report, expand_if_set, self.python.import_function)
+
+    def _state(
+        self, declared: Declaration, contract: Contract, content_hash: str, needs: tuple[Need, ...]
+    ) -> tuple[State, str | None]:
+        missing = [need.advice(declared.name) for need in needs if need.withholds]
+        if why := self._why_draft(declared, contract, content_hash):
+            return State.DRAFT, " ".join(
+                [*missing, f"{why} Run: toolcrib publish {shlex.quote(declared.name)}"]
+            )
+        return (State.MISSING_REQUIREMENTS, " ".join(missing)) if missing else (State.ACTIVE, None)
+
+    def _why_draft(
+        self, declared: Declaration, contract: Contract, content_hash: str
+    ) -> str | None:
         passed = self.lock.passed_hash(declared.name)
-        if passed not in (None, declared.content_hash):
+        if passed not in (None, content_hash):
             file = self.lock.passed_file(declared.name)
             if file not in (None, declared.source.file):
                 return f"The pass for this name belongs to a different tool, in {file}."
             return "It was edited after its last pass."
-        if contract.draft:
+        is_held_back = self.settings.overrides.get(declared.name, {}).get("draft")
+        if is_held_back or (contract.draft and (passed is None or declared.kind in PUBLISHERS)):
             return "It is marked as a draft."
         if passed is None and self.settings.policy.require_pass:
             return "It has no pass, and require_pass is on."
         return None
 
 
-def withheld(declared: Declaration, reason: str) -> Tool:
+_UNBOUND = (
+    'It has no handler. Give it `run`, in its file or under [tools."{name}"], '
+    'or write @handler("{name}") in a Python file.'
+)
+
+
+def _bind(declared: Declaration, contract: Contract, site: Site) -> Binding | None:
+    if contract.run is None:
+        return declared.bind(contract, site) if declared.bind else None
+    chosen = [key for key in BINDERS if key in contract.run]
+    if len(chosen) != 1:
+        raise ContractError(("run",), f"Give exactly one of: {', '.join(BINDERS)}.")
+    if "variables" in contract.run and chosen != ["javascript"]:
+        raise ContractError(("run", "variables"), "These are for run.javascript alone.")
+    return BINDERS[chosen[0]](contract, site)
+
+
+def _bare_tool(declared: Declaration, contract: Contract, state: State, reason: str | None) -> Tool:
+    name = declared.name
+    identity = declared.id or tool_id(name)
     return Tool(
-        name=declared.name,
-        kind=declared.kind,
-        source=declared.source,
-        state=State.UNAVAILABLE,
-        reason=reason,
-        id=declared.id or tool_id(declared.name),
-        alias=portable_name(declared.name),
-        contract=declared.contract,
+        name, declared.kind, declared.source, state, reason, identity, portable_name(name), contract
     )
-
-
-def _overridden(contract: Contract, keys: Mapping[str, Any]) -> Contract:
-    readers: dict[str, Callable[[Any], Any]] = {
-        "tags": names,
-        "effect": Effect,
-        "approval": lambda wanted: (contract.approval or Approval()) if wanted else None,
-    }
-    changes = {key: readers[key](value) if key in readers else value for key, value in keys.items()}
-    return replace(contract, **changes) if changes else contract

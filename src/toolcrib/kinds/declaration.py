@@ -1,12 +1,54 @@
 """A tool as its own file has it, before the operator's settings are laid over it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
 
-from toolcrib.core.capabilities import Capabilities
+from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Contract
-from toolcrib.core.findings import Finding
+from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.tool import Handler, Source
+from toolcrib.core.values import Location, pointer
+from toolcrib.documents.document import Document
+
+
+class Reporter(Protocol):
+    def __call__(
+        self, code: str, location: Location, message: str, severity: Severity = "error"
+    ) -> Finding: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where a tool is being bound to its handler."""
+
+    name: str
+    path: Path | None
+    report: Reporter
+    """Makes a finding that points at one of the contract's keys."""
+    expand: Callable[[str], str | None]
+    """Fills in the variables that the tool may resolve; None if one is missing."""
+    import_function: Callable[[str, Path | None], Callable[..., Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """A handler, and what follows from it."""
+
+    handler: Handler
+    contract: Contract
+    """With whatever the handler adds, such as its own host, or schemas from a signature."""
+    effect: Effect
+    """If the contract leaves it unsaid."""
+    is_unconfined: bool = False
+    fills_own_defaults: bool = False
+    fingerprint: str = ""
+    """Of code that lives outside the tool's own file."""
+
+
+Binder = Callable[[Contract, Site], Binding]
+"""Raises `ContractError`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +60,29 @@ class Declaration:
     """An error among these withholds the tool."""
     id: str | None = None
     contract: Contract = field(default_factory=Contract)
-    capabilities: Capabilities = field(default_factory=Capabilities)
+    """What its kind's own format says."""
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    """Contract keys, whose shape has been checked, to lay over that."""
+    report: Reporter | None = None
+    bind: Binder | None = None
+    is_trusted: bool = False
+    """The operator wrote it, so what it says of its effect is taken as true."""
     least_risk: int = 0
     """A level that its kind's own rules set, beyond what its capabilities imply."""
     content_hash: str = ""
     details: dict[str, Any] = field(default_factory=dict)
-    handler: Handler | None = None
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def declare(
+    document: Document, kind: str, name: Any, findings: list[Finding], **fields: Any
+) -> Declaration:
+    """A tool with no usable name is listed under its place in its file."""
+    if not (isinstance(name, str) and name):
+        name = f"{document.file}#{pointer(document.base)}".rstrip("#")
+    source = Source(document.file, document.line(), document.base)
+    named = tuple(replace(finding, tool=name) for finding in findings)
+    return Declaration(name, kind, source, named, **{"report": document.finding, **fields})

@@ -3,19 +3,24 @@
 import math
 import re
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from toolcrib.core.capabilities import Capabilities
+from toolcrib.core.capabilities import Effect
 from toolcrib.core.context import HandlerContext
+from toolcrib.core.contract import Contract
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.limits import Limits
-from toolcrib.core.values import leaves, pointer
+from toolcrib.core.tool import Handler
+from toolcrib.core.values import Location, leaves, pointer
+from toolcrib.kinds.declaration import Binding, Site
+from toolcrib.kinds.http.templates import as_text
 from toolcrib.sandbox.javascript.script import Script, is_variable_name
 from toolcrib.sandbox.javascript.session import Session
+from toolcrib.schema.walk import declared_properties, required_names, types_of
 
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 _JAVA_TYPE = re.compile(r"^(?![ \t]*(?://|/?\*)).*?\bJava\s*\.\s*type\b", re.MULTILINE)
@@ -32,33 +37,49 @@ _FEATURE_USES = (
     ),
 )
 
-Reporter = Callable[[str, str, Severity], Finding]
-"""Makes a finding, from a code and a message, that points at the tool's code."""
+
+def bind_javascript(contract: Contract, site: Site) -> Binding:
+    assert contract.run is not None
+    variables = {name: as_text(value) for name, value in contract.run.get("variables", {}).items()}
+    handler = JavaScriptHandler(
+        contract.run["javascript"], contract, site, variables, ("run", "javascript")
+    )
+    return sandboxed(handler, contract)
 
 
-class JavaScriptHandler:
+def sandboxed(handler: Handler, contract: Contract) -> Binding:
+    can_write = contract.capabilities.uses_network or contract.capabilities.write
+    return Binding(handler, contract, Effect.WRITE if can_write else Effect.READ)
+
+
+class JavaScriptHandler(Handler):
     def __init__(
         self,
         code: str,
-        parameters: Sequence[str],
-        report: Reporter,
-        capabilities: Capabilities,
-        static_variables: Mapping[str, str] | None = None,
-        omitted_when_empty: Collection[str] = (),
-        integers: Collection[str] = (),
+        contract: Contract,
+        site: Site,
+        static_variables: Mapping[str, str],
+        code_at: Location,
+        *,
+        omits_empty_strings: bool = False,
     ) -> None:
+        request, asked = contract.request, contract.capabilities
+        declared = declared_properties(request)
+        given = {"fetch": asked.uses_network, "read": asked.read, "write": asked.write}
         self._code = code
-        self._parameters = parameters
-        self._report = report
-        self._integers = integers
-        given = {
-            "fetch": capabilities.uses_network,
-            "read": capabilities.read,
-            "write": capabilities.write,
+        self._site, self._code_at = site, code_at
+        self._static = static_variables
+        self._parameters = list(declared)
+        self._integers = {
+            name for name, node in declared.items() if types_of(node, request) == {"integer"}
         }
         self._features = [feature for feature, is_given in given.items() if is_given]
-        self._static = static_variables or {}
-        self._omitted_when_empty = omitted_when_empty
+        self._omitted_when_empty = (
+            declared.keys() - required_names(request) if omits_empty_strings else ()
+        )
+
+    def _report(self, code: str, message: str, severity: Severity) -> Finding:
+        return self._site.report(code, self._code_at, message, severity)
 
     @cached_property
     def _script(self) -> Script:
@@ -68,7 +89,7 @@ class JavaScriptHandler:
     def variables(self) -> Sequence[str]:
         return list(self._static.values())
 
-    def admit(self, arguments: dict[str, Any]) -> None:
+    def admit(self, arguments: dict[str, Any]) -> dict[str, Any]:
         for location, value in leaves(arguments):
             # An integer written as 9007199254740993.0 was rounded when its JSON was read.
             is_rounded = (
@@ -84,6 +105,7 @@ class JavaScriptHandler:
                     f"Integers must lie within ±{_LARGEST_SAFE_INTEGER}; "
                     "send a larger one as a string, if the tool takes one.",
                 )
+        return arguments
 
     def prepare(self, limits: Limits) -> Awaitable[None] | None:
         from toolcrib.sandbox.javascript import runner  # wasmtime is slow to import

@@ -1,7 +1,7 @@
 """Reads a project's tool files into a catalog. A bad tool or file hurts only itself."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,43 +15,46 @@ from toolcrib.documents.layout import Layout
 from toolcrib.documents.text import TextFile, UnreadableError, read_text
 from toolcrib.kinds.assembly import Assembler
 from toolcrib.kinds.declaration import Declaration
-from toolcrib.kinds.registry import FORMATS
+from toolcrib.kinds.python.discovery import PythonCode
+from toolcrib.kinds.python.handlers import attach_handlers
+from toolcrib.kinds.registry import TEXT_FORMATS, Reading
 
 
-def load_catalog(layout: Layout, assembler: Assembler) -> Catalog:
-    limits = assembler.settings.limits
-    declared = []
-    for path in layout.tool_files(FORMATS):
-        found = _read_tool_file(path, layout.label(path), limits)
+def load_catalog(layout: Layout, assembler: Assembler, given: Iterable[object] = ()) -> Catalog:
+    python = assembler.python
+    python.forget_findings()
+    declared = python.read_given(given)
+    for path in layout.tool_files({*TEXT_FORMATS, ".py"}):
+        found = _read_tool_file(path, layout.label(path), assembler.settings.limits, python)
         if found is None and layout.only_file is not None:
             raise ProjectError(
-                f"{path} holds no tool. A Safe Tool Spec is a .json file whose objects have "
-                "name, code and codeType."
+                f"{path} holds no tool. Name a Safe Tool Spec or a manifest (.json), a contract "
+                "(.yaml, .md), or a Python file with @tool functions."
             )
         declared += found or []
-    declared = list(_mark_clashes(declared))
-    findings = [finding for each in declared for finding in each.findings]
-    return Catalog(map(assembler.assemble, declared), findings)
+    declared, orphans = attach_handlers(declared, python.handlers)
+    assembled = [assembler.assemble(each) for each in _mark_clashes(declared)]
+    findings = [finding for _, found in assembled for finding in found]
+    return Catalog((tool for tool, _ in assembled), [*findings, *orphans])
 
 
-def declarations_in(file: TextFile, path: Path, label: str) -> list[Declaration] | None:
-    """The tools that a file declares, or None if it is plainly no tool file."""
-    file_format = FORMATS[path.suffix.lower()]
-    document = file_format.parse(file, label)
-    for read in file_format.readers:
-        if (found := read(document)) is not None:
-            return [replace(each, source=replace(each.source, path=path)) for each in found]
-    return None
-
-
-def _read_tool_file(path: Path, label: str, limits: Limits) -> list[Declaration] | None:
-    if path.suffix.lower() not in FORMATS:
+def declarations_in(file: TextFile, path: Path, label: str) -> Reading:
+    found = TEXT_FORMATS[path.suffix.lower()][0](file, label)
+    if found is None:
         return None
+    return [replace(each, source=replace(each.source, path=path)) for each in found]
+
+
+def _read_tool_file(path: Path, label: str, limits: Limits, python: PythonCode) -> Reading:
+    suffix = path.suffix.lower()
+    if suffix not in TEXT_FORMATS:
+        return python.read_file(path, label) if suffix == ".py" else None
     try:
         return declarations_in(read_text(path, limits.max_document_bytes), path, label)
     except UnreadableError as error:
-        code = FORMATS[path.suffix.lower()].unreadable_code
-        finding = Finding("error", code, label, error.line, "", str(error), label)
+        finding = Finding(
+            "error", TEXT_FORMATS[suffix][1], label, error.line, "", str(error), label
+        )
         return [Declaration(label, "file", Source(label, error.line), (finding,))]
 
 

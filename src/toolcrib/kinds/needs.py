@@ -8,7 +8,7 @@ from toolcrib.core.placeholders import placeholders
 from toolcrib.core.settings import Grant
 from toolcrib.core.tool import Need
 from toolcrib.documents.variables import Variables
-from toolcrib.policy.addresses import is_public
+from toolcrib.policy.addresses import is_metadata, is_public
 from toolcrib.policy.globs import literal
 from toolcrib.policy.network import host_patterns
 from toolcrib.sandbox.files.places import base_folder
@@ -49,7 +49,7 @@ def reach_needs(asked: Capabilities, grant: Grant, root: Path | None) -> Iterato
         granted = (path.folder for path in grant.paths if path.can_write or not asked.write)
         if not any(base.is_relative_to(folder) for folder in (root, *granted)):
             access = "write" if asked.write else "read"
-            entry = {"pattern": f"{literal(base.as_posix())}/**", "access": access}
+            entry = {"pattern": f"{literal(base.as_posix()).rstrip('/')}/**", "access": access}
             what = f"Its fsBasePath, {base}, is outside the workspace and needs a `paths` grant."
             yield Need(what, "paths", entry)
 
@@ -59,10 +59,14 @@ def _inner_hosts(asked: Capabilities, grant: Grant) -> Iterator[str]:
     for declared in host_patterns(asked.hosts):
         if declared.network is not None:
             host = str(declared.network.network_address)
-            is_inner = not is_public(declared.network.network_address)
+            # The metadata service is never offered: granting it takes a deliberate edit.
+            address = declared.network.network_address
+            is_inner = not is_public(address) and not is_metadata(address)
         else:
             host = declared.name
-            is_inner = bool(host) and ("." not in host or host.endswith(_INNER_SUFFIXES))
+            is_inner = host.endswith(_INNER_SUFFIXES) or (
+                "." not in host and not declared.with_subdomains
+            )
         is_granted = any(p.matches(host, declared.port or p.port or 0) for p in grant.private)
         if is_inner and not is_granted:
             yield declared.written

@@ -1,33 +1,70 @@
-"""Which kinds read which files. A new kind is one line in each table that it needs."""
+"""Which kinds read which files, and what `run` can name. A new kind is a line in these tables.
 
+Each is imported on first use, so a project pays only for the kinds that it has.
+"""
+
+import importlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 from toolcrib.core.tool import Tool
 from toolcrib.documents.document import Document
 from toolcrib.documents.json_text import JsonText
 from toolcrib.documents.text import TextFile
-from toolcrib.kinds.declaration import Declaration
-from toolcrib.kinds.spec import publishing as spec_publishing
-from toolcrib.kinds.spec import reader as spec
+from toolcrib.kinds.declaration import Binder, Declaration
 
-Reader = Callable[[Document], list[Declaration] | None]
-"""Gives None for a document that is not of its kind."""
+Reading = list[Declaration] | None
+"""None for a file that is plainly no tool."""
 
 
-@dataclass(frozen=True, slots=True)
-class FileFormat:
-    parse: Callable[[TextFile, str], Document]
-    readers: Sequence[Reader]
-    unreadable_code: str
+def _lazy(target: str) -> Callable[..., Any]:
+    module, _, name = target.partition(":")
+    return lambda *arguments: getattr(importlib.import_module(f"toolcrib.{module}"), name)(
+        *arguments
+    )
 
 
-FORMATS = {
-    ".json": FileFormat(
-        lambda file, label: JsonText(file.text).document(label), [spec.read_specs], "SPEC_PARSE"
-    ),
+def _first_reading(document: Document, *readers: str) -> Reading:
+    readings = (_lazy(f"kinds.{reader}")(document) for reader in readers)
+    return next((found for found in readings if found is not None), None)
+
+
+def _read_json(file: TextFile, label: str) -> Reading:
+    readers = (
+        "spec.reader:read_specs",
+        "contract.reader:read_json_contracts",
+        "manifest:read_manifest",
+    )
+    return _first_reading(JsonText(file.text).document(label), *readers)
+
+
+def _read_yaml(file: TextFile, label: str) -> Reading:
+    document = _lazy("documents.yaml_text:read_yaml")(file.unix_text, label)
+    return _first_reading(document, "contract.reader:read_contracts", "manifest:read_manifest")
+
+
+def _read_markdown(file: TextFile, label: str) -> Reading:
+    found: Reading = _lazy("kinds.contract.markdown:read_markdown_contract")(file.unix_text, label)
+    return found
+
+
+# For each ending: its reader, and the code of the finding for a file that cannot be read.
+TEXT_FORMATS: dict[str, tuple[Callable[[TextFile, str], Reading], str]] = {
+    ".json": (_read_json, "SPEC_PARSE"),
+    ".yaml": (_read_yaml, "CONTRACT_PARSE"),
+    ".yml": (_read_yaml, "CONTRACT_PARSE"),
+    ".md": (_read_markdown, "CONTRACT_PARSE"),
 }
 
-PUBLISHERS: dict[str, Callable[[TextFile, Sequence[Tool]], str]] = {
-    spec.KIND: spec_publishing.mark_published,
+BINDERS: dict[str, Binder] = {
+    "http": _lazy("kinds.http.binding:bind_http"),
+    "javascript": _lazy("kinds.javascript:bind_javascript"),
+    "python": _lazy("kinds.python.functions:bind_python"),
+}
+
+# A kind without one is never rewritten: for it, the pass in the lock file clears `draft`.
+PUBLISHERS: dict[str, Callable[[TextFile, Sequence[tuple[Tool, Declaration]]], str]] = {
+    "spec": _lazy("kinds.spec.publishing:mark_published"),
+    "contract": _lazy("kinds.contract.reader:mark_published"),
+    "manifest": _lazy("kinds.contract.reader:mark_published"),
 }

@@ -1,16 +1,17 @@
 """Whether a tool may be called at all, before its arguments are looked at."""
 
-from toolcrib.core.call import Call
+from toolcrib.core.call import Call, Caller
 from toolcrib.core.capabilities import Capabilities
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError, Code
-from toolcrib.core.settings import Policy
+from toolcrib.core.settings import Policy, Settings
 from toolcrib.core.tool import State, Tool
 from toolcrib.policy.globs import literal, matches_name
 
 _WHY_NOT = {
     State.DRAFT: "is a draft that has not been published",
     State.MISSING_REQUIREMENTS: "lacks a setting or a grant that it needs",
+    State.UNBOUND: "has no implementation",
     State.UNAVAILABLE: "is unavailable",
 }
 
@@ -32,6 +33,50 @@ def decide_tool(name: str, capabilities: Capabilities, policy: Policy) -> Decisi
         fix = 'It needs the network. Set egress = "declared" under [policy.network].'
         return refuse("network_denied", "policy.network.egress", fix)
     return Decision(True, "tool", "tool_allowed", name, "policy.allow_tools")
+
+
+def caller_refusal(tool: Tool, caller: Caller, settings: Settings) -> Decision | None:
+    """Why this caller may not use the tool here, if there is a reason."""
+    contract, needs = tool.contract, tool.contract.preconditions
+
+    def refuse(code: Code, reason: str, rule: str, why: str, fix: str) -> Decision:
+        message = f"The tool '{tool.name}' {why}."
+        return Decision(False, "tool", reason, tool.name, rule, message, fix, code=code)
+
+    denied, unmet = Code.PERMISSION_DENIED, Code.PRECONDITION_FAILED
+    roles = contract.allowed_roles
+    if roles is not None and not any(role in roles for role in caller.roles):
+        fix = f"It needs one of these roles: {', '.join(roles) or 'none is listed'}."
+        return refuse(
+            denied, "role_not_allowed", "allowed_roles", "is not open to this caller's roles", fix
+        )
+    if lacking := [scope for scope in needs.scopes if scope not in caller.scopes]:
+        fix = f"The caller lacks these scopes: {', '.join(lacking)}."
+        return refuse(
+            denied,
+            "scope_missing",
+            "preconditions.scopes",
+            "needs a scope that the caller lacks",
+            fix,
+        )
+    if contract.environments is not None and settings.environment not in contract.environments:
+        fix = f"It runs in {', '.join(contract.environments)}. Set environment or TOOLCRIB_ENV."
+        return refuse(
+            unmet, "environment", "environments", "is not offered in this environment", fix
+        )
+    if off := [flag for flag in needs.flags if flag not in settings.flags]:
+        fix = f"Add to flags in toolcrib.toml: {', '.join(off)}."
+        return refuse(unmet, "flag_off", "preconditions.flags", "is switched off", fix)
+    if needs.segments is not None and caller.segment not in needs.segments:
+        fix = f"It needs one of these segments: {', '.join(needs.segments)}."
+        return refuse(
+            unmet,
+            "segment",
+            "preconditions.segments",
+            "is not offered to this caller's segment",
+            fix,
+        )
+    return None
 
 
 def state_refusal(tool: Tool, call: Call) -> CallError | None:

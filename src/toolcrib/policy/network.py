@@ -1,6 +1,7 @@
 """Where a tool may send requests."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -30,12 +31,14 @@ class NetworkReach:
 
 
 @cache
-def host_patterns(hosts: tuple[str, ...]) -> tuple[HostPattern, ...]:
+def host_patterns(
+    hosts: tuple[str, ...], parse: Callable[[str], HostPattern] = HostPattern.declared
+) -> tuple[HostPattern, ...]:
     """An entry that is no host matches nothing; `check` reports it."""
     patterns = []
     for host in hosts:
         with contextlib.suppress(ValueError):
-            patterns.append(HostPattern.parse(host))
+            patterns.append(parse(host))
     return tuple(patterns)
 
 
@@ -87,6 +90,8 @@ def decide_address(url: Url, address: Address, reach: NetworkReach) -> Decision:
     by_name = url.address is None and not is_metadata(address)
     for pattern in reach.private:
         granted = str(address) if pattern.network else url.host if by_name else None
+        if is_metadata(address) and pattern.network and pattern.network.num_addresses > 1:
+            continue  # nor does a range cover it: it is granted by its own address or not at all
         if granted is not None and pattern.matches(granted, url.port):
             rule = f"grants.private {pattern.written}"
             return Decision(True, "network", "private_granted", target, rule, is_exception=True)

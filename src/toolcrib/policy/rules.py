@@ -19,7 +19,7 @@ def decide_rules(
             is_denied = compiled(rule.deny).holds(values)
         except ConditionError as error:
             message = "The call was refused: a rule could not be evaluated for these arguments."
-            fix = f"`{rule.deny}` failed with {error}. Test optional arguments with has()."
+            fix = f"`{rule.deny}` failed, perhaps for want of has(args.name): {error}"
             yield Decision(False, "rule", "rule_error", rule.deny, name, message, fix)
             continue
         if is_denied:

@@ -10,21 +10,49 @@ from toolcrib.policy.globs import matches_path
 
 BUILT_IN = (
     # Environment files
-    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars"),
+    *(".env", ".env[._~-]*", "*.env", ".envrc", ".dev.vars"),
     # Keys
-    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
+    *(
+        "*.pem",
+        "*.key",
+        "*.pem.*",
+        "*.key.*",
+        "*.p8",
+        "*.p12",
+        "*.pfx",
+        "*.ppk",
+        "*.jks",
+        "*.keystore",
+        "*.kdbx",
+    ),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh", ".gnupg", ".password-store"),
     # Clouds and clusters
     *(".aws", ".azure", ".config/gcloud", ".oci", ".kube", "kubeconfig", ".docker/config.json"),
     *(".dockercfg", ".boto", ".s3cfg", ".vault-token", ".terraformrc", "credentials.tfrc.json"),
-    *("*.tfstate", "*.tfstate.backup", "credentials", "credentials.json", "client_secret*.json"),
+    *(
+        "*.tfvars",
+        "*.tfstate",
+        "*.tfstate.backup",
+        "credentials",
+        "credentials.json",
+        "client_secret*.json",
+    ),
     *("application_default_credentials.json", "service[-_]account*.json"),
     # Git, whose settings also name commands to run
-    *(".git-credentials", ".gitconfig", ".git/config", ".git/hooks", ".config/gh", ".config/git"),
+    *(
+        ".git-credentials",
+        ".gitconfig",
+        ".git/config",
+        ".git/hooks",
+        ".git/modules/**/config",
+        ".git/modules/**/hooks",
+        ".config/gh",
+        ".config/git",
+    ),
     # Packages and databases
     *(".netrc", "_netrc", ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", "pip.conf", "pip.ini"),
     *(".cargo/credentials.toml", ".m2/settings.xml", ".gradle/gradle.properties", "nuget.config"),
-    *(".composer/auth.json", ".pgpass", ".my.cnf", ".htpasswd", "etc/shadow", "etc/gshadow"),
+    *("auth.json", ".pgpass", ".my.cnf", ".htpasswd", "etc/shadow", "etc/gshadow"),
 )
 
 

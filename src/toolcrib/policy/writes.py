@@ -12,9 +12,13 @@ def decide_write(
     tool: Tool, trial: Trial | None, check: str, target: str, is_real: bool
 ) -> Decision | None:
     """The refusal, if there is one."""
+    if tool.is_read_only:
+        message = f"The tool says that it only reads, so this was refused: {target}."
+        fix = f'Declare effect: write, or vouch for it: effect = "read" in [tools."{tool.name}"].'
+        return Decision(False, check, "read_only", target, "effect", message, fix)
     is_declared_read = tool.effect is Effect.READ and check == "network"
     if trial is not None and is_real and not trial.live and not is_declared_read:
         message = f"A test makes no real write, so this was not done: {target}."
-        fix = "Run it with --live to let the write happen."
+        fix = "Run it with --live to let the write happen, or record the replies in its tests."
         return Decision(False, check, NEEDS_LIVE, target, "Local Pass", message, fix)
     return None

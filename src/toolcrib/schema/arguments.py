@@ -1,8 +1,10 @@
 """Validates a call's arguments, after repairing the slips that have only one reading."""
 
 import copy
+from functools import cached_property
 from typing import Any
 
+from toolcrib.core.contract import ContractError
 from toolcrib.core.errors import CallError, Code, over_limit
 from toolcrib.core.values import (
     Location,
@@ -12,21 +14,84 @@ from toolcrib.core.values import (
     to_json,
     well_formed,
 )
+from toolcrib.schema.defaults import with_defaults
 from toolcrib.schema.problems import Problem, json_type
-from toolcrib.schema.validator import Validator
+from toolcrib.schema.validator import Validator, require_valid
+from toolcrib.schema.walk import declared_properties, possibly_applying
 
 # A decoded string can reveal another slip inside it, but not without end.
 _ROUNDS = 4
 _PROBLEMS_SHOWN = 20
 _NO_READING = object()
+_OPENING_KEYWORDS = frozenset(
+    ("additionalProperties", "patternProperties", "unevaluatedProperties", "if", "dependentSchemas")
+)
+_MAP_KEYWORDS = _OPENING_KEYWORDS | {
+    *("$defs", "definitions", "properties", "propertyNames", "dependencies", "dependentRequired"),
+    *("then", "else", "not", "const", "default", "example"),
+}
+
+
+def object_schema(request: dict[str, Any]) -> dict[str, Any]:
+    """A valid request schema that says it is an object, as every client needs."""
+    require_valid(request, ("request",))
+    if request.get("type", "object") != "object":
+        raise ContractError(("request", "type"), "Arguments are named, so this must be 'object'.")
+    unknown = [
+        key
+        for key, node in request.items()
+        if isinstance(node, dict) and key not in _MAP_KEYWORDS and key[:2] != "x-"
+    ]
+    if unknown and "properties" not in request:
+        raise ContractError(("request", unknown[0]), "Arguments are listed under `properties`.")
+    return {"type": "object", **request} if request else {"type": "object", "properties": {}}
+
+
+def _closed(schema: dict[str, Any]) -> dict[str, Any]:
+    """Unless a schema says that it takes more, an argument that it does not list is refused.
+
+    JSON Schema would allow it, and a model could then set any field of an upstream request.
+    """
+    parts = list(possibly_applying(schema, schema))
+    if any(part.keys() & _OPENING_KEYWORDS for part in parts) or not any(
+        "properties" in p for p in parts
+    ):
+        return schema
+    named = [*declared_properties(schema), *(n for part in parts for n in part.get("required", ()))]
+    listed = dict.fromkeys(named, True) | schema.get("properties", {})
+    return schema | {"properties": listed, "additionalProperties": False}
 
 
 class ArgumentSchema:
-    def __init__(self, schema: dict[str, Any], max_depth: int) -> None:
-        self._validator = Validator(schema)
+    def __init__(self, schema: dict[str, Any], max_depth: int, default_depth: int) -> None:
+        self._schema = schema
         self._max_depth = max_depth
+        self._default_depth = default_depth
+
+    @cached_property
+    def _validator(self) -> Validator:
+        return Validator(_closed(self._schema))
+
+    @cached_property
+    def _has_defaults(self) -> bool:
+        return '"default":' in to_json(self._schema)
 
     def accept(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        if not self._has_defaults:
+            return self._repaired(arguments)
+        filled = self._filled(arguments)
+        # A default that breaks its own schema is left out, rather than blamed on the caller.
+        for candidate in (filled, arguments):
+            if self._validator.is_valid(candidate):
+                return candidate, []
+        repaired, notes = self._repaired(filled)
+        filled = self._filled(repaired)
+        return filled if self._validator.is_valid(filled) else repaired, notes
+
+    def _filled(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return dict(with_defaults(arguments, self._schema, self._schema, self._default_depth))
+
+    def _repaired(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         if self._validator.is_valid(arguments):
             return arguments, []
         repair = _Repair(self._validator, arguments, self._max_depth)

@@ -4,6 +4,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from toolcrib.core.contract import ContractError
 from toolcrib.schema.problems import Problem, problems_of
 
 
@@ -30,3 +31,14 @@ class Validator:
         if self.is_valid(value):
             return []
         return problems_of(self._compiled.iter_errors(value), self.schema, value)
+
+
+def require_valid(schema: dict[str, Any] | None, location: tuple[str, ...]) -> None:
+    try:
+        if schema is not None:
+            Validator(schema)
+    except InvalidSchemaError as error:
+        message = f"It is not valid JSON Schema: {error}"
+        if "retriev" in str(error).lower():
+            message = "A $ref to another file or a URL is never fetched. Put it under $defs."
+        raise ContractError((*location, *error.location), message, "SCHEMA_INVALID") from None

@@ -1,11 +1,8 @@
 """The MCP server, whatever carries its messages."""
 
-import asyncio
 import base64
 import bisect
 import contextlib
-import itertools
-from collections.abc import AsyncIterator
 from typing import Any
 
 import mcp_types as types
@@ -19,11 +16,11 @@ from toolcrib.core.errors import Code
 from toolcrib.core.version import VERSION
 from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
+from toolcrib.serve import progress
 
 # Some clients read only the first page, and no provider takes many more tools than this.
 _PAGE_SIZE = 200
 _CURSOR_MARK = "after:"
-_HEARTBEAT_SECONDS = 1.0
 
 Request = ServerRequestContext[Any, Any]
 
@@ -47,19 +44,24 @@ class _Handlers:
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         tool = self._project.catalog.find(name)
-        return tool.contract.request if tool else None
+        return tool.input_schema if tool else None
 
     async def list_tools(
-        self, _request: Request, params: types.PaginatedRequestParams | None
+        self, request: Request, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        tools = self._project.catalog.active
+        tools = self._project.pipeline.visible_to(self._caller)
         start = 0
         if params is not None and params.cursor:
             start = bisect.bisect_right(tools, _read_cursor(params.cursor), key=lambda t: t.name)
         page = tools[start : start + _PAGE_SIZE]
         has_more = start + _PAGE_SIZE < len(tools)
         return types.ListToolsResult(
-            tools=[types.Tool.model_validate(mcp_format.definition(tool)) for tool in page],
+            tools=[
+                types.Tool.model_validate(
+                    mcp_format.definition(tool, objects_only=_is_legacy(request))
+                )
+                for tool in page
+            ],
             next_cursor=_write_cursor(page[-1].name) if has_more else None,
         )
 
@@ -68,33 +70,24 @@ class _Handlers:
     ) -> types.CallToolResult:
         conversation = _meta_text(request, "toolcrib/conversation")
         call = Call(params.name, params.arguments, self._caller, conversation, "mcp")
-        if request.meta and request.meta.get("progress_token") is not None:
-            async with _heartbeat(request):
-                result = await self._project.pipeline.call(call)
+        pipeline = self._project.pipeline
+        tool = pipeline.catalog.find(params.name)
+        if not request.meta or request.meta.get("progress_token") is None:
+            result = await pipeline.call(call)
+        elif tool is not None and tool.handler is not None and tool.handler.reports_progress:
+            async with progress.relay(request) as call.on_progress:
+                result = await pipeline.call(call)
         else:
-            result = await self._project.pipeline.call(call)
-        if result.error is not None and result.error.code == Code.NOT_FOUND:
+            async with progress.heartbeat(request):
+                result = await pipeline.call(call)
+        if result.error is not None and result.error.reason == "unknown_tool":
             raise MCPError(types.INVALID_PARAMS, f"{Code.NOT_FOUND}: {result.error.message}")
-        is_legacy = request.protocol_version not in MODERN_PROTOCOL_VERSIONS
-        reply = mcp_format.call_result(result, objects_only=is_legacy)
+        reply = mcp_format.call_result(result, tool, objects_only=_is_legacy(request))
         return types.CallToolResult.model_validate(reply)
 
 
-@contextlib.asynccontextmanager
-async def _heartbeat(request: Request) -> AsyncIterator[None]:
-    """Report the seconds passed, which keeps a client from giving up on a long call."""
-
-    async def beat() -> None:
-        for seconds in itertools.count(1):
-            await asyncio.sleep(_HEARTBEAT_SECONDS)
-            await request.session.report_progress(seconds, message=f"Running for {seconds} s")
-
-    await request.session.report_progress(0, message="Started")
-    beating = asyncio.create_task(beat())
-    try:
-        yield
-    finally:
-        beating.cancel()
+def _is_legacy(request: Request) -> bool:
+    return request.protocol_version not in MODERN_PROTOCOL_VERSIONS
 
 
 def _meta_text(request: Request, key: str) -> str | None:

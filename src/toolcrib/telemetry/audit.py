@@ -77,6 +77,7 @@ class AuditLog:
             "segment": call.caller.segment,
             "conversation": call.conversation and self._label(call.conversation),
             "channel": call.channel,
+            "parent_id": call.parent and call.parent.request_id,
             "test": call.trial is not None,
             "step": trail.step,
             "decisions": [_verdict(decision) for decision in trail.decisions],

@@ -5,7 +5,9 @@ from typing import Any
 
 from toolcrib.telemetry.masking import MASK, map_text, mask_spans
 
-_START = r"(?<![A-Za-z0-9])"
+# The start of a word, which in raw JSON or a URL may follow an escape such as \n or %3D.
+_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
+_START = rf"(?:(?<![A-Za-z0-9])|{_AFTER_ESCAPE})"
 _KEY_FOOTER = r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Each kind: text that every such credential holds, and its pattern.
 _SHAPES: dict[str, tuple[tuple[str, ...], str]] = {
@@ -40,7 +42,8 @@ _SHAPES: dict[str, tuple[tuple[str, ...], str]] = {
     # Without the look-ahead, a slug such as "sk-learn-for-absolute-beginners" would match.
     "model_provider_key": (
         ("sk-",),
-        r"(?<![A-Za-z0-9-])sk-(?=[\w-]{0,80}?(?:[A-Z0-9]|[a-z]{20}))[\w-]{20,}+",
+        rf"(?:(?<![A-Za-z0-9-])|{_AFTER_ESCAPE})"
+        r"sk-(?=[\w-]{0,80}?(?:[A-Z0-9]|[a-z]{20}))[\w-]{20,}+",
     ),
     "stripe_key": (
         ("k_live_", "k_test_", "whsec_"),
@@ -54,6 +57,7 @@ _SHAPES: dict[str, tuple[tuple[str, ...], str]] = {
 }
 _ANCHORS = tuple(anchor for anchors, _ in _SHAPES.values() for anchor in anchors)
 _ANY_ANCHOR = re.compile("|".join(map(re.escape, _ANCHORS)))
+_AWS_SECRET_NAME = re.compile(r"(?:aws_?)?secret_?access_?key", re.IGNORECASE)
 _SHORT_TEXT = 200
 _KEY_LINE = re.compile(rf"(?:\d+:)?(?:[A-Za-z0-9+/=]*+|[\w-]++: \S++|(?P<footer>{_KEY_FOOTER}))")
 
@@ -71,11 +75,17 @@ class CredentialScan:
     def __init__(self) -> None:
         self.kinds: set[str] = set()
         self._is_inside_key = False
+        self._previous = ""
 
     def value(self, value: Any) -> Any:
         return map_text(value, self.text)
 
     def text(self, text: str) -> str:
+        # In a parsed value, the name that gives a secret away is the string before it.
+        name, self._previous = self._previous, text
+        if len(text) == 40 and _AWS_SECRET_NAME.fullmatch(name):
+            self.kinds.add("aws_secret_key")
+            return MASK
         # A key that was split into lines arrives as one string after another.
         if self._is_inside_key and (line := _KEY_LINE.fullmatch(text)):
             self._is_inside_key = not line["footer"]

@@ -7,6 +7,7 @@ from toolcrib.core.values import to_json
 from toolcrib.telemetry.credentials import CredentialScan, may_hold_credentials
 from toolcrib.telemetry.masking import SecretMasker
 
+SECRET_DETECTED = "secret_detected"
 _RULE = "policy.secrets_in_results"
 
 
@@ -16,9 +17,13 @@ class Screen:
         self._on_credentials = on_credentials
 
     def text(self, text: str) -> str:
+        return self.scan(text)[0]
+
+    def scan(self, text: str) -> tuple[str, set[str]]:
         """For logs and messages, which may quote just the start of a secret."""
-        text = self._masker.starts(self._masker.text(text))
-        return text if self._on_credentials == "flag" else CredentialScan().text(text)
+        text, scan = self._masker.starts(self._masker.text(text)), CredentialScan()
+        masked = scan.text(text)
+        return text if self._on_credentials == "flag" else masked, scan.kinds
 
     def output(self, output: Any, text: str) -> tuple[Any, str, Decision | None]:
         """The output to give, its JSON text, and the decision on any credential in it."""
@@ -29,17 +34,15 @@ class Screen:
             return output, text, None
         scan = CredentialScan()
         masked = scan.value(output)
-        if not scan.kinds:
-            return output, text, None
-        kinds = ", ".join(sorted(scan.kinds))
-        if self._on_credentials == "flag":
-            return output, text, Decision(True, "result", "secret_flagged", kinds, _RULE)
-        if self._on_credentials == "mask":
-            return masked, to_json(masked), Decision(True, "result", "secret_masked", kinds, _RULE)
-        message = f"The result was withheld: it holds what looks like a credential ({kinds})."
-        fix = 'Set secrets_in_results = "mask" under [policy].'
-        return (
-            None,
-            "null",
-            Decision(False, "result", "secret_in_result", kinds, _RULE, message, fix),
-        )
+        if scan.kinds and self._on_credentials != "flag":
+            output, text = masked, to_json(masked)
+        return output, text, self.decide(scan.kinds, can_block=True) if scan.kinds else None
+
+    def decide(self, kinds: set[str], *, can_block: bool) -> Decision:
+        found = ", ".join(sorted(kinds))
+        if self._on_credentials == "block" and can_block:
+            message = f"The result was withheld: it holds what looks like a credential ({found})."
+            fix = 'Set secrets_in_results = "mask" under [policy].'
+            return Decision(False, "result", "secret_in_result", found, _RULE, message, fix)
+        reason = "secret_flagged" if self._on_credentials == "flag" else "secret_masked"
+        return Decision(True, "result", reason, found, _RULE)

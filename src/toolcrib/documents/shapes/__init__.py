@@ -10,6 +10,11 @@ from toolcrib.schema.validator import Validator
 
 def load_shape(name: str) -> dict[str, Any]:
     schema: dict[str, Any] = json.loads(Path(__file__).with_name(f"{name}.json").read_bytes())
+    if name == "settings":
+        # A `[tools."name"]` table takes a contract's keys, but gets its name from its heading.
+        contract = load_shape("contract")
+        del contract["$schema"], contract["properties"]["name"], contract["properties"]["id"]
+        schema["$defs"] |= contract.pop("$defs") | {"contract": contract}
     return schema
 
 

@@ -86,7 +86,7 @@ class Posture:
             yield document.finding("HOSTS_UNUSED", hosts, message, "warning")
         for index, host in enumerate(self.overrides.get("hostsAllow", ()) if listing else ()):
             try:
-                HostPattern.parse(host)
+                HostPattern.declared(host)
             except ValueError as error:
                 message = f"{error}, so it matches nothing."
                 yield document.finding("HOST_INVALID", (*hosts, index), message, "warning")

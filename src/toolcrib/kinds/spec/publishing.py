@@ -4,22 +4,26 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from toolcrib.core.capabilities import tool_safety
 from toolcrib.core.tool import Tool
 from toolcrib.documents.json_text import JsonText
 from toolcrib.documents.text import TextFile
+from toolcrib.kinds.declaration import Declaration
 
 
-def mark_published(file: TextFile, tools: Sequence[Tool]) -> str:
+def mark_published(file: TextFile, tools: Sequence[tuple[Tool, Declaration]]) -> str:
     """The file's text with these specs published, and every other character as it was."""
     text = JsonText(file.text)
     document = text.document("")
     now = time.time_ns() // 1_000_000
     changes = {}
-    for tool in tools:
-        written = document.part(*tool.source.location).value
-        members: dict[str, Any] = {"toolSafety": tool.safety, "draft": False}
+    for _, declared in tools:
+        written = document.part(*declared.source.location).value
+        # From the spec alone: what the operator adds in settings does not belong in its file.
+        safety = tool_safety(declared.contract.capabilities, declared.contract.category)
+        members: dict[str, Any] = {"toolSafety": safety, "draft": False}
         if any(written.get(key) != value for key, value in members.items()):
             if written.get("createTimestamp") is None:
                 members["createTimestamp"] = now
-            changes[tool.source.location] = members | {"updateTimestamp": now}
+            changes[declared.source.location] = members | {"updateTimestamp": now}
     return text.with_members(changes, file.newline)

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Approval, Contract, Example
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import nearest
-from toolcrib.core.tool import Source
-from toolcrib.core.values import digest, pointer, to_json
+from toolcrib.core.values import digest, to_json
 from toolcrib.documents.document import Document
 from toolcrib.documents.shapes import shape
-from toolcrib.kinds.declaration import Declaration
-from toolcrib.kinds.javascript import JavaScriptHandler
+from toolcrib.kinds.declaration import Declaration, declare
+from toolcrib.kinds.javascript import JavaScriptHandler, sandboxed
 from toolcrib.kinds.spec import parameters
 from toolcrib.kinds.spec.posture import Posture
 
@@ -72,26 +71,26 @@ def _declare(document: Document) -> Declaration:
     ]
     if _has_error(findings):
         return _withheld(document, findings)
-    return Declaration(
-        name=spec["name"],
-        kind=KIND,
-        source=Source(document.file, document.line(), document.base),
-        findings=tuple(replace(finding, tool=spec["name"]) for finding in findings),
+    handler_for = partial(
+        JavaScriptHandler,
+        spec["code"],
+        static_variables={
+            k: v for entry in spec.get("staticVariables", ()) for k, v in entry.items()
+        },
+        code_at=("code",),
+        omits_empty_strings=True,
+    )
+    return declare(
+        document,
+        KIND,
+        spec["name"],
+        findings,
         id=spec.get("toolId"),
         contract=_contract(spec, posture),
-        capabilities=posture.capabilities,
         least_risk=posture.class_risk,
         content_hash=digest({k: v for k, v in spec.items() if k not in _OUTSIDE_THE_HASH}),
         details={"classes": {"allow": posture.allowed_classes, "deny": posture.denied_classes}},
-        handler=JavaScriptHandler(
-            spec["code"],
-            [param["name"] for param in params],
-            lambda code, message, severity: document.finding(code, ("code",), message, severity),
-            posture.capabilities,
-            {k: v for entry in spec.get("staticVariables", ()) for k, v in entry.items()},
-            {param["name"] for param in params if not param["required"]},
-            {param["name"] for param in params if param["type"] == "INTEGER"},
-        ),
+        bind=lambda contract, site: sandboxed(handler_for(contract, site), contract),
     )
 
 
@@ -105,6 +104,7 @@ def _contract(spec: Mapping[str, Any], posture: Posture) -> Contract:
         draft=spec.get("draft", False),
         effect=Effect.DESTRUCTIVE if posture.destructive else None,
         request=parameters.request_schema(params),
+        capabilities=posture.capabilities,
         approval=Approval(review.get("promptTemplate")) if needs_person else None,
         tests=(Example(parameters.test_arguments(params)),),
     )
@@ -182,8 +182,5 @@ def _has_error(findings: list[Finding]) -> bool:
 
 
 def _withheld(document: Document, findings: list[Finding]) -> Declaration:
-    written = document.value.get("name") if isinstance(document.value, dict) else None
-    named = isinstance(written, str) and written
-    name = str(written) if named else f"{document.file}#{pointer(document.base)}".rstrip("#")
-    source = Source(document.file, document.line(), document.base)
-    return Declaration(name, KIND, source, tuple(replace(each, tool=name) for each in findings))
+    name = document.value.get("name") if isinstance(document.value, dict) else None
+    return declare(document, KIND, name, findings)

@@ -271,7 +271,7 @@ class GuardedFiles:
     def _refuse(self, asked: str, reason: str, why: str) -> NoReturn:
         message = f"Access to '{asked}' was refused: {why}."
         decision = Decision(
-            False, "file", reason, asked, message=message, fix="No grant can allow this."
+            False, "file", reason, asked, "file kinds", message, "No grant can allow this."
         )
         self._call.note(decision)
         raise decision.refusal() from None

@@ -10,6 +10,7 @@ from toolcrib.core.http import SAFE_METHODS, HttpRequest, HttpResponse, invalid_
 from toolcrib.core.version import VERSION
 from toolcrib.policy.network import NetworkReach, decide_address, decide_url
 from toolcrib.sandbox.guard import GuardedCall
+from toolcrib.sandbox.http.credentials import Signer
 from toolcrib.sandbox.http.transport import Hop, Transport, is_redirect
 
 _MOST_REDIRECTS = 5
@@ -21,35 +22,56 @@ _DEFAULT_HEADERS = {
 }
 _OURS_TO_SET = frozenset(
     ("connection", "content-length", "expect", "host", "keep-alive", "te", "trailer", "upgrade")
-) | {"transfer-encoding", "proxy-authorization", "proxy-connection"}
+) | {"accept-encoding", "transfer-encoding", "proxy-authorization", "proxy-connection"}
 # Any other header may be a credential, whatever its name.
 _SAFE_ACROSS_ORIGINS = frozenset((*_DEFAULT_HEADERS, "accept-language", "content-type", "range"))
 
 
 async def send(
-    request: HttpRequest, reach: NetworkReach, call: GuardedCall, transport: Transport
+    request: HttpRequest,
+    reach: NetworkReach,
+    call: GuardedCall,
+    transport: Transport,
+    signer: Signer | None,
 ) -> HttpResponse:
-    request = _normalised(request)
-    url, previous = _parse(request.url), None
+    request = normalised(request)
+    url, previous = parse(request.url), None
     for _ in range(_MOST_REDIRECTS + 1):
-        addresses = await _check(url, previous, reach, call, transport)
+        addresses = await _check(request.method, url, previous, reach, call, transport)
         writes = None
-        if request.method not in SAFE_METHODS:
+        if request.method not in SAFE_METHODS and not request.is_ours:
             what = f"{request.method} {url.origin}"
             writes = call.permit_write("network", what, is_real=transport.is_real)
-        response = await transport.exchange(Hop(request, url, addresses, call.limits, writes))
+        # Signed afresh for each hop, so that a credential never follows a redirect.
+        signed, signed_url = await signer.sign(request, url) if signer else (request, url)
+        response = await transport.exchange(
+            Hop(normalised(signed), signed_url, addresses, call.limits, writes)
+        )
         if not (request.follow_redirects and is_redirect(response.status, response.headers)):
             return response
-        previous, url = url, _parse(response.headers["location"], url.href)
+        previous, url = url, parse(response.headers["location"], url.href)
         request = _redirected(request, response.status, url.origin == previous.origin)
-    message = f"A request was refused: it was redirected more than {_MOST_REDIRECTS} times."
-    refusal = Decision(False, "network", "too_many_redirects", url.origin, message=message)
+    message = f"A request to {url.origin} was refused: it came after {_MOST_REDIRECTS} redirects."
+    refusal = Decision(
+        False,
+        "network",
+        "too_many_redirects",
+        url.origin,
+        "redirects",
+        message,
+        "Use the final URL.",
+    )
     call.note(refusal)
     raise refusal.refusal()
 
 
 async def _check(
-    url: Url, previous: Url | None, reach: NetworkReach, call: GuardedCall, transport: Transport
+    method: str,
+    url: Url,
+    previous: Url | None,
+    reach: NetworkReach,
+    call: GuardedCall,
+    transport: Transport,
 ) -> tuple[Address, ...]:
     """Resolve the host once and check all of its addresses. Only those are ever dialled."""
 
@@ -59,10 +81,26 @@ async def _check(
             decision = replace(decision, message=f"{hop} {decision.message}")
         call.enforce(decision)
 
-    enforce(decide_url(url, reach))
+    # The query is left out of the record: it is where credentials travel.
+    enforce(
+        replace(
+            decide_url(url, reach),
+            target=f"{method} {url.origin}{url.target.partition('?')[0][:200]}",
+        )
+    )
     if previous is not None and (previous.scheme, url.scheme) == ("https", "http"):
         message = "A redirect from https to plain http is never followed."
-        enforce(Decision(False, "network", "redirect_downgrade", url.origin, message=message))
+        enforce(
+            Decision(
+                False,
+                "network",
+                "redirect_downgrade",
+                url.origin,
+                "redirects",
+                message,
+                "Use the final URL.",
+            )
+        )
     if url.has_credentials:
         raise invalid_request("its URL holds a user name or password; use a header")
     addresses = await transport.resolve(url)
@@ -71,7 +109,7 @@ async def _check(
     return addresses
 
 
-def _parse(text: str, base: str | None = None) -> Url:
+def parse(text: str, base: str | None = None) -> Url:
     try:
         return Url.parse(text, base)
     except ValueError:
@@ -83,7 +121,7 @@ def _parse(text: str, base: str | None = None) -> Url:
         ) from None
 
 
-def _normalised(request: HttpRequest) -> HttpRequest:
+def normalised(request: HttpRequest) -> HttpRequest:
     method = request.method.upper()
     if not _TOKEN.fullmatch(method) or method in ("CONNECT", "TRACE", "TRACK"):
         raise invalid_request(f"'{method[:20]}' is not a method that can be used")

@@ -113,6 +113,19 @@ async def _exchange(
 
 async def _read(reply: httpcore2.Response, hop: Hop) -> bytes:
     """Counted after decompression, which yields at most 1 MiB at a time."""
+    codings = httpx2.Headers(reply.headers).get_list("content-encoding", split_commas=True)
+    if {coding.lower() for coding in codings} - {
+        "gzip",
+        "deflate",
+        "identity",
+        "",
+        "utf-8",
+        "none",
+    }:
+        message = f"{hop.url.origin} compressed its reply in a way that was not asked for."
+        raise CallError(
+            Code.TOOL_ERROR, "unsupported_encoding", message, fix="Only gzip and deflate are read."
+        )
     most, enough = hop.limits.max_response_bytes, hop.request.enough_bytes
     decoding = httpx2.Response(reply.status, headers=reply.headers, stream=_Body(reply))
     content = bytearray()
@@ -137,7 +150,7 @@ class _Body(httpx2.AsyncByteStream):
 
 
 def _explain(error: Exception, url: Url, progress: _Progress) -> CallError:
-    fix = f"{type(error).__name__}: {error}"
+    fix = f"{type(error).__name__}: {str(error) or 'closed; check the scheme and the port.'}"
     if "CERTIFICATE_VERIFY_FAILED" in str(error) or isinstance(error, ssl.SSLCertVerificationError):
         fix += " For a private authority, set ca_bundle under [policy.network]."
         reason, what = "tls_failure", "did not show a trusted certificate for its name"

@@ -5,7 +5,7 @@ import urllib.parse
 from dataclasses import dataclass, field
 
 from toolcrib.core.errors import CallError, Code
-from toolcrib.core.hosts import Url
+from toolcrib.core.hosts import HostPattern, Url
 from toolcrib.core.settings import NetworkPolicy
 from toolcrib.policy.network import host_patterns
 
@@ -43,7 +43,9 @@ def _is_exempt(url: Url, policy: NetworkPolicy) -> bool:
     if patterns is None:
         # There, a name covers its subdomains, with or without a leading dot.
         entries = [entry.strip().lstrip(".") for entry in _from_environment("no_proxy").split(",")]
-        patterns = host_patterns((*entries, *(f"*.{entry}" for entry in entries)))
+        patterns = host_patterns(
+            (*entries, *(f"*.{entry}" for entry in entries)), HostPattern.parse
+        )
     return any(pattern.matches(url.host, url.port) for pattern in patterns)
 
 

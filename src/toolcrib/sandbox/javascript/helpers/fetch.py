@@ -5,6 +5,7 @@ from http import HTTPStatus
 from typing import Any
 
 from toolcrib.core.http import HttpRequest
+from toolcrib.sandbox.http.transport import is_redirect
 from toolcrib.sandbox.javascript.helpers.arguments import base64_of, bytes_of, text_of
 from toolcrib.sandbox.javascript.session import ScriptError, Session
 
@@ -24,9 +25,11 @@ def send(session: Session, url: object, options: dict[str, Any]) -> dict[str, An
         if data is None
         else bytes_of(data),
         enough_bytes=start + length if length else None,
-        follow_redirects=options.get("redirect") != "manual",
+        follow_redirects=options.get("redirect") not in ("manual", "error"),
     )
     response = session.wait(session.context.send(request))
+    if options.get("redirect") == "error" and is_redirect(response.status, response.headers):
+        raise ScriptError("TypeError", "The server answered with a redirect.")
     content = response.content[start : start + length if length else None]
     is_truncated = start + len(content) < len(response.content)
     reply = {

@@ -1,0 +1,27 @@
+"""Keeps standard output for the command's own use.
+
+A project's Python may print, and start children that print. All of that goes to standard error.
+"""
+
+import os
+import sys
+from functools import cache
+from typing import BinaryIO, TextIO
+
+
+@cache
+def own_stdout() -> TextIO:
+    sys.stdout.flush()
+    private = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, closefd=False)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return private
+
+
+def claim_for_protocol() -> tuple[BinaryIO, BinaryIO]:
+    """Standard input too: anything else that reads it finds it empty."""
+    source = os.fdopen(os.dup(0), "rb", closefd=False)
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return source, own_stdout().buffer

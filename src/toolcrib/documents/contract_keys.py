@@ -1,0 +1,130 @@
+"""Reads the contract keys, which are the same in files, in `@tool(...)` and in settings."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from toolcrib.core.call import Caller
+from toolcrib.core.capabilities import Capabilities, Effect, NetworkMode
+from toolcrib.core.contract import (
+    Approval,
+    Contract,
+    ContractError,
+    Credential,
+    ErrorEntry,
+    Example,
+    Preconditions,
+)
+from toolcrib.core.findings import Finding
+from toolcrib.core.hosts import HostPattern
+from toolcrib.core.values import names
+from toolcrib.documents.document import Document
+from toolcrib.documents.shapes import shape
+
+Keys = Mapping[str, Any]
+
+_NOT_ENFORCED = ("bind", "rate_limit", "idempotency", "retry", "security")
+
+
+def key_names() -> list[str]:
+    return list(shape("contract").schema["properties"])
+
+
+def shape_findings(document: Document) -> Iterator[Finding]:
+    yield from document.repeated_key_findings("CONTRACT_INVALID")
+    for problem in shape("contract").problems(document.value):
+        message = problem.message
+        if problem.location in (("request",), ("response",)):
+            message += " A schema is JSON Schema; protobuf is not read."
+        yield document.finding("CONTRACT_INVALID", problem.location, message)
+
+
+def with_keys(contract: Contract, keys: Keys) -> Contract:
+    """Each key, whose shape has been checked, replaces the contract's own."""
+    for key in _NOT_ENFORCED:
+        if key in keys:
+            raise ContractError((key,), "This guard is not enforced yet, so the tool is withheld.")
+    changes = {key: _READERS[key](value) for key, value in keys.items() if key in _READERS}
+    return replace(contract, **changes) if changes else contract
+
+
+def credential(origin: str, table: Keys) -> Credential:
+    scheme, settings = next((key, value) for key, value in table.items() if key != "origin")
+    return Credential(origin, scheme, settings)
+
+
+def _many(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _capabilities(table: Keys) -> Capabilities:
+    hosts = names(table.get("hosts"))
+    try:
+        for host in hosts:
+            HostPattern.declared(host)
+    except ValueError as error:
+        raise ContractError(("capabilities", "hosts"), f"{error}.") from None
+    mode = NetworkMode.ALLOWLIST if hosts else NetworkMode.BLOCKED
+    return Capabilities(mode, hosts, table.get("read", False), table.get("write", False))
+
+
+def _preconditions(table: Keys) -> Preconditions:
+    segments = names(table["segments"]) if "segments" in table else None
+    return Preconditions(names(table.get("scopes")), names(table.get("flags")), segments)
+
+
+def _approval(value: Any) -> Approval | None:
+    if isinstance(value, dict) and value.keys() - {"prompt"}:
+        raise ContractError(
+            ("approval",), "This guard is not enforced yet, so the tool is withheld."
+        )
+    return None if value is False else Approval(**({} if value is True else value))
+
+
+def _errors(table: Keys) -> dict[str, ErrorEntry]:
+    return {
+        code: ErrorEntry(**entry | {"http_status": tuple(_many(entry.get("http_status", [])))})
+        for code, entry in table.items()
+    }
+
+
+def _examples(cases: list[Keys]) -> tuple[Example, ...]:
+    examples = []
+    for index, case in enumerate(cases):
+        if "expect" in case and "expect_error" in case:
+            raise ContractError(("tests", index), "Give expect or expect_error, not both.")
+        who = {"id": case["caller"]} if isinstance(case.get("caller"), str) else case.get("caller")
+        if who and not who.get("id", "local").strip():
+            raise ContractError(("tests", index, "caller"), "A caller's id must not be blank.")
+        examples.append(
+            Example(
+                arguments=case.get("args", {}),
+                name=case.get("name"),
+                expected=(case["expect"],) if "expect" in case else (),
+                expected_error=case.get("expect_error"),
+                caller=None if who is None else Caller(**who),
+                replies=tuple(case["http"]) if "http" in case else None,
+            )
+        )
+    return tuple(examples)
+
+
+def _as_given(value: Any) -> Any:
+    return value
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("description", "owner", "category", "draft"), _as_given),
+    **dict.fromkeys(("request", "select", "response", "run"), _as_given),
+    **dict.fromkeys(("tags", "environments", "allowed_roles", "linked_prompts"), names),
+    "version": str,
+    "changelog": lambda entries: tuple({k: str(v) for k, v in each.items()} for each in entries),
+    "effect": Effect,
+    "sla_ms": int,
+    "preconditions": _preconditions,
+    "capabilities": _capabilities,
+    "credentials": lambda value: tuple(credential(each["origin"], each) for each in _many(value)),
+    "approval": _approval,
+    "errors": _errors,
+    "tests": _examples,
+}

@@ -1,0 +1,76 @@
+"""The parts of a Markdown file that carry data: front matter, fences, tables and lists."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from toolcrib.documents.text import UnreadableError
+
+_OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    text: str
+    line: int
+    language: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    line: int
+    rows: list[list[str]]
+    """The header comes first."""
+
+
+@dataclass(slots=True)
+class Markdown:
+    front_matter: Block | None = None
+    body: str = ""
+    first_paragraph: str = ""
+    fences: list[Block] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+
+def read_markdown(text: str) -> Markdown:
+    page = Markdown(body=text)
+    if opening := _OPENING.match(text):
+        line = text.count("\n", 0, opening.end()) + 1
+        closing = _CLOSING.search(text, opening.end())
+        if closing is None:
+            raise UnreadableError("Its front matter is never closed. End it with ---.", line - 1)
+        page.front_matter = Block(text[opening.end() : closing.start()], line)
+        # Blank lines take its place, so that the body keeps its line numbers.
+        page.body = "\n" * text.count("\n", 0, closing.end()) + text[closing.end() :]
+    tokens = iter(_parser().parse(page.body))
+    for token in tokens:
+        line = token.map[0] + 1 if token.map else 1
+        if token.type == "fence":
+            language = re.split(r"[\s{,:]", token.info.strip().lower())[0]
+            page.fences.append(Block(token.content, line + 1, language))
+        elif token.type == "table_open":
+            page.tables.append(Table(line, _rows(tokens)))
+        elif token.type == "paragraph_open" and token.level == 0 and not page.first_paragraph:
+            page.first_paragraph = " ".join(next(tokens).content.split())
+    return page
+
+
+def _rows(tokens: Iterator[Token]) -> list[list[str]]:
+    rows: list[list[str]] = []
+    while (token := next(tokens)).type != "table_close":
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            rows[-1].append(token.content.strip())
+    return rows
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # With HTML off, a fence inside <details> is still a fence, so no guard hides there.
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")

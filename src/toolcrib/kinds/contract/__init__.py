@@ -1,0 +1,1 @@
+"""Contracts, in YAML or Markdown."""

@@ -1,0 +1,140 @@
+"""A Markdown contract: front matter, fenced YAML, an error table and a change log."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from toolcrib.core.findings import Finding
+from toolcrib.core.values import Location
+from toolcrib.documents.contract_keys import key_names
+from toolcrib.documents.document import Document
+from toolcrib.documents.markdown_text import Block, Markdown, Table, read_markdown
+from toolcrib.documents.text import UnreadableError
+from toolcrib.documents.yaml_text import read_yaml
+from toolcrib.kinds.contract.reader import declare_contract, looks_like_contract
+from toolcrib.kinds.declaration import Declaration
+
+_GUARDS = (
+    *("allowed_roles", "approval", "bind", "environments", "idempotency", "preconditions"),
+    *("rate_limit", "security", "sla_ms"),
+)
+_NEVER_CONTRACTS = ("readme", "changelog", "contributing", "license")
+_TOP_KEY = re.compile(r"""^( *)["']?([\w-]+)["']? *:(?:\s|$)""", re.MULTILINE)
+_LOG_HEADING = re.compile(
+    r"^#+[ \t]*change[ \t]?log\b.*\n((?:(?!#).*\n?)*)", re.IGNORECASE | re.MULTILINE
+)
+_DASH = r"\s+[\u2014\u2013-]+\s+"
+_LOG_ENTRY = re.compile(
+    rf"[-*]\s+(?P<date>\d{{4}}-\d\d-\d\d){_DASH}v?(?P<version>\S+){_DASH}"
+    r"(?P<summary>.+?)(?: \((?P<author>[^()]+)\))?"
+)
+
+
+def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
+    if PurePosixPath(file).stem.lower() in _NEVER_CONTRACTS:
+        return None
+    page = read_markdown(text)
+    keys: dict[str, Any] = {}
+    homes: dict[str, Document] = {}
+    findings = [*_blocks_passed_over(page, file)]
+    for block in filter(None, [page.front_matter, *filter(_is_contract_block, page.fences)]):
+        try:
+            part = read_yaml(block.text, file, block.line)
+            if not isinstance(part.value, dict | None):
+                raise UnreadableError("This block must be one mapping of keys.", block.line)
+        except UnreadableError as error:
+            findings.append(Finding("error", "CONTRACT_PARSE", file, error.line, "", str(error)))
+            continue
+        findings += part.repeated_key_findings("CONTRACT_INVALID")
+        for key, value in (part.value or {}).items():
+            if key in keys and keys[key] != value:
+                message = f"It is also given on line {homes[key].line((key,))}. Keep one."
+                findings.append(part.finding("CONTRACT_INVALID", (key,), message))
+            keys[key], homes[key] = value, part
+    if not findings and not looks_like_contract(keys):
+        return None
+
+    def find_line(location: Location) -> int | None:
+        return homes[str(location[0])].line(location) if location and location[0] in homes else 1
+
+    return [declare_contract(Document(file, _with_prose(keys, page), find_line), findings)]
+
+
+def _top_keys(block: Block) -> list[str]:
+    found = _TOP_KEY.findall(block.text)
+    return [key for indent, key in found if indent == found[0][0]]
+
+
+def _is_contract_block(block: Block) -> bool:
+    return block.language in ("yaml", "yml") and any(k in key_names() for k in _top_keys(block)[:1])
+
+
+def _blocks_passed_over(page: Markdown, file: str) -> Iterator[Finding]:
+    """A block that was meant to count but would not: serving without it would drop a guard."""
+    for block in page.fences:
+        if _is_contract_block(block):
+            continue
+        keys = _top_keys(block) if block.language in ("yaml", "yml", "") else []
+        meant = [
+            m for key in keys for m in difflib.get_close_matches(key.lower(), _GUARDS, 1, 0.85)
+        ]
+        if meant:
+            advice = "Mark it as yaml and start it with a contract key, or mark it as text."
+            message = f"This block seems to set '{meant[0]}', but would not be read. {advice}"
+            yield Finding("error", "CONTRACT_INVALID", file, block.line, "", message)
+        elif block.language in ("proto", "protobuf") and not any(
+            "request" in _top_keys(other)
+            for other in filter(None, [page.front_matter, *page.fences])
+        ):
+            message = "protobuf is not read. Give the schemas as JSON Schema: request, response."
+            yield Finding("error", "CONTRACT_INVALID", file, block.line, "", message)
+
+
+def _with_prose(keys: dict[str, Any], page: Markdown) -> dict[str, Any]:
+    """What the prose says fills in for what the keys leave out."""
+    told: dict[str, Any] = {"description": page.first_paragraph}
+    if entries := _change_log(page.body):
+        told |= {"changelog": entries, "version": max(entries, key=lambda e: e["date"])["version"]}
+    errors = {code: entry for table in page.tables for code, entry in _error_rows(table)}
+    written = keys.get("errors", {})
+    if not errors or not isinstance(written, dict):
+        return told | keys
+    for code, entry in written.items():
+        errors[code] = errors.get(code, {}) | entry if isinstance(entry, dict) else entry
+    return told | keys | {"errors": errors}
+
+
+def _change_log(body: str) -> list[dict[str, str]]:
+    lines = (line.strip() for section in _LOG_HEADING.findall(body) for line in section.split("\n"))
+    matches = filter(None, map(_LOG_ENTRY.fullmatch, lines))
+    return [{key: value for key, value in match.groupdict().items() if value} for match in matches]
+
+
+def _error_rows(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
+    headers = [header.lower() for header in table.rows[0]]
+    words = {
+        "guidance": "guidance",
+        "meaning": "meaning",
+        "http_status": "http|status",
+        "log": r"\blog",
+    }
+    columns = {
+        key: index
+        for key, word in words.items()
+        for index, header in enumerate(headers)
+        if index and re.search(word, header)
+    }
+    if "code" not in headers[0] or not columns.keys() & {"guidance", "http_status"}:
+        return
+    for row in table.rows[1:]:
+        entry: dict[str, Any] = {key: row[index] for key, index in columns.items() if row[index]}
+        if "http_status" in entry:
+            entry["http_status"] = list(
+                map(int, re.findall(r"\b[1-5]\d\d\b", entry["http_status"]))
+            )
+        if level := re.search("debug|info|warn|error", entry.pop("log", "").lower()):
+            entry["log"] = level[0].replace("warn", "warning")
+        if re.fullmatch(r"[A-Z][A-Z0-9_]*", code := row[0].strip("`* ")):
+            yield code, entry

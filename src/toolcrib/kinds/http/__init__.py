@@ -1,0 +1,1 @@
+"""`run.http`: a tool that is one HTTP request."""

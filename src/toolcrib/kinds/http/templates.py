@@ -1,0 +1,70 @@
+"""Text and JSON with `{argument}` placeholders and `${VARIABLE}`s.
+
+Both are filled in one pass, so neither an argument nor a variable is ever read as a template.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from toolcrib.core.values import to_json
+
+OMITTED: Any = object()
+
+_NAME = r"[^\W\d][\w.\[\]$-]*"
+_PIECE = re.compile(
+    rf"(?P<variable>\$\{{[A-Z_][A-Z0-9_]*(?::-[^{{}}]*)?\}})"
+    rf"|\{{(?P<literal>\{{{_NAME}\}})\}}|\{{(?P<argument>{_NAME})\}}"
+)
+
+
+def placeholders_in(text: str) -> Iterator[re.Match[str]]:
+    return (match for match in _PIECE.finditer(text) if match["argument"])
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))  # 5.0 is a valid integer, and must not reach a path as "5.0"
+    return value if isinstance(value, str) else to_json(value)
+
+
+@dataclass(frozen=True, slots=True)
+class Filler:
+    arguments: Mapping[str, Any]
+    expand: Callable[[str], str]
+
+    def argument(self, name: str) -> Any:
+        if name in self.arguments:
+            return self.arguments[name]
+        value: Any = self.arguments
+        for step in name.split("."):
+            if not isinstance(value, dict) or step not in value:
+                return OMITTED
+            value = value[step]
+        return value
+
+    def text(self, template: str, encode: Callable[[Any], str] = as_text) -> str:
+        def fill(match: re.Match[str]) -> str:
+            if match["argument"]:
+                value = self.argument(match["argument"])
+                return "" if value is OMITTED or value is None else encode(value)
+            return match["literal"] or self.expand(match["variable"])
+
+        return _PIECE.sub(fill, template)
+
+    def value(self, template: Any) -> Any:
+        """A placeholder that stands alone keeps its type, and goes if its argument is omitted."""
+        if isinstance(template, dict):
+            filled = {key: self.value(child) for key, child in template.items()}
+            return {key: child for key, child in filled.items() if child is not OMITTED}
+        if isinstance(template, list):
+            return [child for child in map(self.value, template) if child is not OMITTED]
+        if not isinstance(template, str):
+            return template
+        used = list(placeholders_in(template))
+        if len(used) == 1 and used[0][0] == template:
+            return self.argument(used[0]["argument"])
+        if used and all(self.argument(match["argument"]) is OMITTED for match in used):
+            return OMITTED
+        return self.text(template)

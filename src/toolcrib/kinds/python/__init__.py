@@ -1,0 +1,1 @@
+"""Python functions, which are trusted code and run in this process."""

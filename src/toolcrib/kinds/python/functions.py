@@ -1,0 +1,165 @@
+"""Declares a function as a tool, or binds one to a contract that another file gives."""
+
+import ast
+import copy
+import inspect
+import linecache
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import pydantic_core
+
+from toolcrib.core.capabilities import Effect
+from toolcrib.core.contract import Contract, ContractError
+from toolcrib.core.values import digest
+from toolcrib.documents.contract_keys import shape_findings
+from toolcrib.documents.document import Document
+from toolcrib.kinds.declaration import Binding, Declaration, Site, declare
+from toolcrib.kinds.python.decorators import Mark, mark_of
+from toolcrib.kinds.python.running import FunctionHandler
+from toolcrib.kinds.python.signature import Signature, SignatureError
+from toolcrib.schema.walk import declared_properties, default_of, required_names, types_of
+
+KIND = "python"
+
+Function = Callable[..., Any]
+_WHOLE_ARGUMENTS = ("args", "arguments", "params")
+
+
+def definition_of(function: Function) -> dict[str, Any]:
+    mark = _mark(function)
+    signature = Signature(function, mark.scope)
+    definition = {
+        "name": _name(function, mark),
+        "description": mark.keys.get("description", signature.description),
+        "inputSchema": mark.keys.get("request") or signature.input_schema,
+    }
+    output = mark.keys.get("response") or (
+        None if "select" in mark.keys else signature.output_schema
+    )
+    return copy.deepcopy(definition | {"outputSchema": output} if output else definition)
+
+
+def keys_document(function: Function, file: str) -> Document:
+    """The contract keys in a function's decorator, as if a file held them."""
+    keys = pydantic_core.to_jsonable_python(_mark(function).keys, fallback=repr)
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return Document(file, keys, lambda _location: code.co_firstlineno if code else None)
+
+
+def declare_function(function: Function, file: str) -> Declaration:
+    document = keys_document(function, file)
+    return declare(
+        document,
+        KIND,
+        _name(function, _mark(function)),
+        list(shape_findings(document)),
+        keys=document.value,
+        bind=lambda contract, _site: bind_function(function, contract, is_own=True),
+        is_trusted=True,
+        content_hash=digest({k: v for k, v in document.value.items() if k != "draft"}),
+    )
+
+
+def bind_python(contract: Contract, site: Site) -> Binding:
+    assert contract.run is not None
+    return bind_function(site.import_function(contract.run["python"], site.path), contract)
+
+
+def bind_function(function: Function, contract: Contract, *, is_own: bool = False) -> Binding:
+    """Whatever the contract leaves out is taken from the signature."""
+    name = getattr(function, "__qualname__", "the function")
+    try:
+        signature = Signature(function, _mark(function).scope)
+        if signature.is_unbound_method:
+            raise SignatureError("It is a method: give it with its object, as `service.method`.")
+        own_request = signature.input_schema
+        own_response = signature.output_schema if is_own and contract.select is None else None
+    except SignatureError as error:
+        raise ContractError((), f"{name}: {error}", "SIGNATURE_INVALID") from None
+    is_derived = not contract.request
+    request = contract.request or own_request
+    names = [parameter.name for parameter in signature.fields]
+    as_one = (
+        len(names) == 1
+        and names[0] in _WHOLE_ARGUMENTS
+        and names[0] not in declared_properties(request)
+    )
+    if not is_derived and not as_one and (misfits := list(_misfits(signature, request))):
+        message = f"{name} does not fit the schema: {'; '.join(misfits)}."
+        raise ContractError(("request",), message, "SIGNATURE_MISMATCH")
+    complete = replace(
+        contract,
+        description=contract.description or signature.description,
+        request=request,
+        response=contract.response or own_response,
+    )
+    return Binding(
+        FunctionHandler(function, signature, takes_all_as_one=as_one),
+        complete,
+        Effect.WRITE,
+        is_unconfined=True,
+        fills_own_defaults=is_derived,
+        fingerprint=digest([_source(function), own_request, own_response]),
+    )
+
+
+def _misfits(signature: Signature, request: dict[str, Any]) -> Iterator[str]:
+    offered, own = declared_properties(request), signature.input_schema
+    certain = required_names(request) | {
+        n for n, node in offered.items() if default_of(node, request) is not None
+    }
+    for name in offered:
+        if name not in own["properties"]:
+            if not signature.takes_any:
+                yield f"it has no parameter '{name}'"
+            continue
+        given, taken = types_of(offered[name], request), types_of(own["properties"][name], own)
+        if taken and (extra := given - taken - ({"integer"} if "number" in taken else set())):
+            yield f"'{name}' may be {' or '.join(sorted(extra))}, which its annotation refuses"
+    for name in own.get("required", ()):
+        if name not in certain:
+            why = (
+                "may be omitted, so it needs a default"
+                if name in offered
+                else "is not in the schema"
+            )
+            yield f"'{name}' {why}"
+
+
+def _mark(function: Function) -> Mark:
+    return mark_of(function) or Mark({}, {})
+
+
+def _name(function: Function, mark: Mark) -> str:
+    by_id = str(mark.keys.get("id", "")).removeprefix("tool.")
+    return str(mark.keys.get("name") or by_id or getattr(function, "__name__", ""))
+
+
+def _source(function: Function) -> str:
+    """Its own text, without its decorators, so that an edit makes its pass stale."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None:
+        return ""
+    linecache.checkcache(code.co_filename)
+    return _function_texts("".join(linecache.getlines(code.co_filename))).get(
+        code.co_firstlineno, ""
+    )
+
+
+@lru_cache(maxsize=8)
+def _function_texts(source: str) -> Mapping[int, str]:
+    lines = source.split("\n")
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except SyntaxError:  # it was edited after it was imported
+        return {}
+    return {
+        min(each.lineno for each in (node, *node.decorator_list)): "\n".join(
+            lines[node.lineno - 1 : node.end_lineno]
+        )
+        for node in nodes
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    }

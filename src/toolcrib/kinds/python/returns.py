@@ -1,0 +1,52 @@
+"""Turns what a function returns into JSON, or into MCP content."""
+
+import typing
+from typing import Any
+
+import pydantic
+import pydantic_core
+
+from toolcrib.core.content import ContentBlocks, Media
+from toolcrib.core.errors import CallError, Code
+
+# Known by name, so that a project without a server never imports the MCP SDK.
+_MCP_BLOCKS = ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink")
+
+
+def mentions_content(hint: Any) -> bool:
+    return _is_content(hint) or any(map(mentions_content, typing.get_args(hint)))
+
+
+def as_output(value: Any, adapter: pydantic.TypeAdapter[Any] | None) -> Any:
+    if type(value) in (str, int, bool) and adapter is None:
+        return value
+    items = value if isinstance(value, list | tuple) else [value]
+    if adapter is None and any(_is_content(type(item)) for item in items):
+        return ContentBlocks(map(_block, items))
+    try:
+        if adapter is not None:
+            # A value of the wrong type goes through, for the response schema to refuse.
+            return adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+        return pydantic_core.to_jsonable_python(value)
+    except (ValueError, TypeError):
+        message = f"The tool returned a {type(value).__name__}, part of which has no JSON form."
+        fix = "Return JSON values, dataclasses or pydantic models; for bytes, toolcrib.Media."
+        raise CallError(Code.OUTPUT_INVALID, "not_json", message, fix=fix) from None
+
+
+def _is_content(kind: Any) -> bool:
+    is_class = isinstance(kind, type)
+    return kind is Media or (
+        is_class and kind.__module__.startswith("mcp") and kind.__name__ in _MCP_BLOCKS
+    )
+
+
+def _block(item: Any) -> dict[str, Any]:
+    if isinstance(item, Media):
+        return item.block()
+    if _is_content(type(item)):
+        return dict(item.model_dump(mode="json", by_alias=True, exclude_none=True))
+    return {
+        "type": "text",
+        "text": item if isinstance(item, str) else pydantic_core.to_json(item).decode(),
+    }

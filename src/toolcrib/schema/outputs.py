@@ -1,0 +1,76 @@
+"""Cuts a tool's output down with `select`, and checks it against the response schema."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from toolcrib.core.contract import ContractError
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.values import Location
+from toolcrib.schema.validator import Validator
+
+_DOTTED = re.compile(r"[\w@$-]+(?:\.[\w@$-]+|\[\d+\])*")
+_ABSENT = object()
+_PROBLEMS_SHOWN = 5
+
+
+class OutputSchema:
+    def __init__(self, select: Any, response: dict[str, Any] | None) -> None:
+        self._select = None if select is None else _selector(select, ("select",))
+        self._validator = None if response is None else Validator(response)
+
+    def select(self, output: Any) -> Any:
+        if self._select is None:
+            return output
+        selected = self._select(output)
+        return None if selected is _ABSENT else selected
+
+    def check(self, output: Any) -> None:
+        if self._validator is not None and not self._validator.is_valid(output):
+            # The values are not quoted: they may be the very fields that are to be masked.
+            problems = self._validator.problems(output)[:_PROBLEMS_SHOWN]
+            told = " ".join(re.sub(r", got .*", ".", str(problem)) for problem in problems)
+            message = f"The output does not fit the tool's response schema. {told}"
+            raise CallError(Code.OUTPUT_INVALID, "schema_mismatch", message)
+
+
+def _selector(select: Any, location: Location) -> Callable[[Any], Any]:
+    if isinstance(select, dict):
+        fields = {key: _selector(path, (*location, key)) for key, path in select.items()}
+        return lambda output: {
+            key: value for key, pick in fields.items() if (value := pick(output)) is not _ABSENT
+        }
+    if select != "@" and _DOTTED.fullmatch(select):
+        steps = re.findall(r"[\w@$-]+", select)
+        return lambda output: _follow(output, steps)
+    import jmespath
+
+    try:
+        expression = jmespath.compile(select)
+    except jmespath.exceptions.JMESPathError as error:
+        cause = str(error).splitlines()[0]
+        raise ContractError(
+            location, f"It is neither a dotted path nor JMESPath: {cause}"
+        ) from None
+
+    def search(output: Any) -> Any:
+        try:
+            found = expression.search(output)
+        except jmespath.exceptions.JMESPathError:
+            message = f"The output does not have the shape that `{select}` needs."
+            raise CallError(Code.OUTPUT_INVALID, "select_failed", message) from None
+        return _ABSENT if found is None else found
+
+    return search
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    """Unlike JMESPath, this tells a missing field from a null one."""
+    for step in steps:
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return _ABSENT
+    return value

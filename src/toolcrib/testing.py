@@ -1,0 +1,31 @@
+"""Opens a project for a test: state in memory, given variables and resources, scripted HTTP."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from toolcrib.project import Project
+from toolcrib.runtime import Runtime
+from toolcrib.sandbox.http.scripted import ScriptedHttp, ScriptedTransport, SentRequest
+from toolcrib.store.opening import IN_MEMORY
+from toolcrib.surroundings import StandIns
+
+__all__ = ["ScriptedHttp", "SentRequest", "open_project"]
+
+
+def open_project(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    tools: Iterable[object] = (),
+    variables: Mapping[str, str] | None = None,
+    resources: Mapping[Any, Any] | None = None,
+    http: ScriptedHttp | None = None,
+) -> Runtime:
+    """A `Runtime` that never reaches the network: without `http`, every request fails.
+
+    `variables` beat every other source, and secrets still need their grants. `resources` maps a
+    `@resource`, or its name, to the value to use in its place.
+    """
+    given = {getattr(key, "name", key): value for key, value in (resources or {}).items()}
+    stand_ins = StandIns(variables or {}, given, ScriptedTransport(http or ScriptedHttp()))
+    return Runtime(Project(path, state=IN_MEMORY, tools=tools, stand_ins=stand_ins))
