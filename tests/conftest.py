@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from mock_http import mock_server
-from support import ProjectFolder
+from mock_http import mock_server, reply
+from support import ProjectFolder, takes
 
 # Keeps the compiled engine out of the developer's own cache, and shares it among test processes.
 os.environ["TOOLCRIB_CACHE"] = str(Path(__file__).parent.parent / ".engine_cache")
@@ -25,6 +25,21 @@ def project(tmp_path):
 def mock():
     with mock_server() as server:
         yield server
+
+
+@pytest.fixture
+def api(project, mock):
+    """Writes the contract `t`, which sends its arguments to the mock, with further keys."""
+    project.configure(f"[[grants]]\ntools = '*'\nprivate = '{mock.host}'\n")
+    mock.routes["*"] = lambda *request: reply({"n": len(mock.requests)})(*request)
+
+    def write(method="POST", **keys):
+        run = {"http": {"method": method, "url": mock.url}}
+        return project.contract(
+            **{"request": takes(order="string", amount="number"), "run": run} | keys
+        )
+
+    return write
 
 
 @pytest.fixture

@@ -102,7 +102,8 @@ class ProjectFolder:
             yield connection
 
     def state_bytes(self):
-        return b"".join(path.read_bytes() for path in (self.root / ".toolcrib").glob("state.db*"))
+        paths = (self.root / ".toolcrib").glob("state.db*")
+        return b"".join(path.read_bytes() for path in paths if path.is_file())
 
     @contextlib.contextmanager
     def serve_http(self, *arguments):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from toolcrib.core.version import VERSION
 
 if TYPE_CHECKING:
+    from toolcrib.core.approval import ApprovalRequest, DecisionError
     from toolcrib.core.call import Caller
     from toolcrib.core.content import Media
     from toolcrib.core.errors import ProjectError, ToolError
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
+    "ApprovalRequest",
     "Caller",
     "Context",
+    "DecisionError",
     "Event",
     "Failure",
     "HttpResponse",
@@ -41,6 +44,7 @@ _HOMES = {
     "HttpResponse": "core.http",
     "Media": "core.content",
     "Runtime": "runtime",
+    **dict.fromkeys(("ApprovalRequest", "DecisionError"), "core.approval"),
     **dict.fromkeys(("Context", "SyncContext"), "kinds.python.context"),
     **dict.fromkeys(("Failure", "Result"), "core.result"),
     **dict.fromkeys(("ProjectError", "ToolError"), "core.errors"),

@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from toolcrib.core.contract import Credential
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.files import FileAccess
-from toolcrib.core.http import HttpRequest, HttpResponse
+from toolcrib.core.http import SAFE_METHODS, HttpRequest, HttpResponse
 from toolcrib.core.limits import KIB, Limits
 from toolcrib.core.loops import running_loop
 from toolcrib.core.placeholders import UnsetVariableError, expand
@@ -50,10 +51,12 @@ class Invocation:
         self.deadline = math.inf
         self.logs: list[str] = []
         self.writes = Writes()
+        self.upstream_key: str | None = None
         self._surroundings = surroundings
         self._loop = asyncio.get_running_loop()
         self._log_room = _MOST_LOG_CHARACTERS
-        self._outliving: asyncio.Future[Any] | None = None
+        self._outliving: list[asyncio.Future[Any]] = []
+        self._keyed_requests = 0
 
     @property
     def tool(self) -> Tool:
@@ -81,6 +84,7 @@ class Invocation:
         self, request: HttpRequest, credentials: Sequence[Credential] = ()
     ) -> HttpResponse:
         self.check_time()
+        request = self._keyed(request)
         client, attached = self._client(), self.tool.contract.credentials
         if not (credentials or attached):
             return await client.send(request)
@@ -95,11 +99,9 @@ class Invocation:
         self.check_time()
         own = self.trail.call
         parent = Parent(self.request_id, own.parent.depth + 1 if own.parent else 1, self.deadline)
-        return await self._call_nested(
-            Call(
-                name, arguments, own.caller, own.conversation, own.channel, own.trial, parent=parent
-            )
-        )
+        nested = Call(name, arguments, own.caller, own.conversation, own.channel, own.trial)
+        nested.parent = parent
+        return await self._call_nested(nested)
 
     async def resource(self, which: Any) -> Any:
         return await self._surroundings.resources.get(which)
@@ -144,15 +146,24 @@ class Invocation:
         except UnsetVariableError as unset:
             raise refusals.variable_missing(unset.name) from None
 
+    def start_attempt(self, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
+        self._keyed_requests = 0
+
     def hold_slot_until(self, finished: asyncio.Future[Any]) -> None:
-        self._outliving = finished
+        self._outliving.append(finished)
+
+    async def settled(self, until: float) -> None:
+        if self._outliving:
+            await asyncio.wait(self._outliving, timeout=max(0, until - time.monotonic()))
 
     def when_finished(self, action: Callable[[], None]) -> None:
         """Act now, or once the work that outlived the call has ended."""
-        if self._outliving is None or self._outliving.done():
+        running = next((work for work in self._outliving if not work.done()), None)
+        if running is None:
             action()
         else:
-            self._outliving.add_done_callback(lambda _: action())
+            running.add_done_callback(lambda _: self.when_finished(action))
 
     def note(self, decision: Decision) -> None:
         if self.trail.add(decision) and (name := security_event(decision)):
@@ -192,6 +203,16 @@ class Invocation:
         else:
             with contextlib.suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(action)
+
+    def _keyed(self, request: HttpRequest) -> HttpRequest:
+        header = self.tool.contract.idempotency.header
+        if not (header and self.upstream_key) or request.method.upper() in SAFE_METHODS:
+            return request
+        # Each of a script's writes needs a key of its own, and the same one on every attempt.
+        self._keyed_requests += 1
+        suffix = f"-{self._keyed_requests}" if self._keyed_requests > 1 else ""
+        others = {k: v for k, v in request.headers.items() if k.lower() != header.lower()}
+        return replace(request, headers=others | {header: self.upstream_key + suffix})
 
     def _client(self) -> ToolClient:
         trial, shared = self.trail.call.trial, self._surroundings

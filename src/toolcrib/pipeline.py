@@ -1,43 +1,51 @@
 """The one path that every call takes, top to bottom."""
 
 import asyncio
+import itertools
 import logging
 import time
-from collections.abc import Callable
 from typing import Any
 
+from toolcrib.admission import admit, handler_arguments, visible_tools
 from toolcrib.catalog import Catalog
 from toolcrib.core.call import Call, Caller
 from toolcrib.core.capabilities import Effect
-from toolcrib.core.content import CONTENT_FLAG, ContentBlocks
-from toolcrib.core.errors import CallError, StoreError, over_limit
+from toolcrib.core.errors import CallError, Code, StoreError
 from toolcrib.core.result import Result
 from toolcrib.core.tool import Handler, Tool
-from toolcrib.guards import refusals, sizes
+from toolcrib.guards import approvals, idempotency, refusals, retries, sizes
 from toolcrib.guards.capacity import Capacity
+from toolcrib.guards.housekeeping import Housekeeping
 from toolcrib.guards.in_flight import InFlight
+from toolcrib.guards.ledger import Ledger
 from toolcrib.invocation import Invocation
-from toolcrib.policy.access import caller_refusal, state_refusal
-from toolcrib.policy.rules import decide_rules
-from toolcrib.policy.writes import NEEDS_LIVE
+from toolcrib.release import release, screened
 from toolcrib.results import as_call_error, log_if_asked, make_result
+from toolcrib.store.database import Database
 from toolcrib.surroundings import Surroundings
 from toolcrib.telemetry.audit import AuditLog
-from toolcrib.telemetry.screen import SECRET_DETECTED
 from toolcrib.telemetry.trail import Step, Trail
 
 logger = logging.getLogger("toolcrib")
 
 
 class Pipeline:
-    def __init__(self, catalog: Catalog, surroundings: Surroundings, audit: AuditLog) -> None:
+    def __init__(
+        self, catalog: Catalog, surroundings: Surroundings, database: Database, audit: AuditLog
+    ) -> None:
         self.catalog = catalog
         self.surroundings = surroundings
         self.in_flight = InFlight()
+        self.housekeeping = Housekeeping(database, surroundings.settings.retention_ms)
         self._limits = surroundings.settings.limits
         self._screen = surroundings.screen
-        self._audit = audit
+        self._ledger = Ledger(database, audit)
+        self._approvals = approvals.ApprovalGate(database, self._screen)
         self._capacity = Capacity(self._limits)
+        self._timeouts = retries.TimeoutStreaks()
+
+    def visible_to(self, caller: Caller) -> list[Tool]:
+        return visible_tools(self.catalog, caller, self.surroundings.settings)
 
     async def call(self, call: Call) -> Result:
         """Run a call and record it. Raises only when the caller's task is cancelled."""
@@ -52,142 +60,121 @@ class Pipeline:
                 return await self._finish(invocation, None, as_call_error(error, self._screen))
             return await self._finish(invocation, output, None)
 
-    def visible_to(self, caller: Caller) -> list[Tool]:
-        settings = self.surroundings.settings
-        return [tool for tool in self.catalog.active if not caller_refusal(tool, caller, settings)]
-
-    def admit(self, invocation: Invocation) -> tuple[Handler, dict[str, Any]]:
-        """The steps that change nothing, which `explain` takes too."""
-        trail = invocation.trail
-        call = trail.call
-
-        tool = trail.tool = self.catalog.find(call.name)
-        trail.arguments = sizes.plain_arguments(call.arguments, self._limits)
-        if tool is None:
-            raise refusals.not_found(self._screen.text(call.name), self.visible_to(call.caller))
-        if call.parent and call.parent.depth > self._limits.max_call_depth:
-            raise over_limit("max_call_depth", "Tools call each other too deeply")
-
-        # Before the arguments, so that a caller learns nothing of a schema it may not use.
-        trail.step = Step.ACCESS
-        if tool.access is not None:
-            invocation.enforce(tool.access)
-        if refusal := state_refusal(tool, call):
-            raise refusal
-        checks_caller = call.trial is None or call.trial.checks_caller
-        if checks_caller and (
-            unmet := caller_refusal(tool, call.caller, self.surroundings.settings)
-        ):
-            invocation.enforce(unmet)
-        assert tool.arguments is not None
-        assert tool.handler is not None
-
-        trail.step = Step.ARGUMENTS
-        trail.arguments, trail.repairs = tool.arguments.accept(trail.arguments)
-        prepared = tool.handler.admit(trail.arguments)
-
-        trail.step = Step.RULES
-        if tool.rules:
-            for decision in decide_rules(tool.rules, trail.arguments, call.caller):
-                invocation.enforce(decision)
-
-        trail.step = Step.APPROVAL
-        if tool.contract.approval and not call.trial and not call.is_dry_run:
-            raise refusals.approval_required(tool)
-        return tool.handler, prepared
-
     async def _run(self, invocation: Invocation) -> Any:
-        handler, prepared = self.admit(invocation)
+        # Look the tool up; check the caller; repair, bind and validate; apply the rules.
+        prepared = admit(invocation, self.catalog, self.surroundings)
         trail, tool, call = invocation.trail, invocation.tool, invocation.trail.call
+        assert tool.handler is not None
         if call.is_dry_run:
             trail.flag("dry_run")
-            return self._screened(handler.rehearse(prepared, invocation), invocation)
+            shown = sizes.plain_output(tool.handler.rehearse(prepared, invocation), self._limits)
+            return screened(*shown, invocation, self._screen)
 
-        trail.step = Step.CAPACITY
-        if preparing := handler.prepare(self._limits):
-            await preparing
-        seconds = (tool.contract.sla_ms or self._limits.timeout_ms) / 1000
-        conversation = (call.caller.id, call.conversation) if call.conversation else None
-        # A nested call runs in its parent's slot, so it can never wait on its parent.
-        if call.parent is None:
-            await self._capacity.acquire(conversation, seconds)
-        try:
-            if tool.effect is not Effect.READ:
-                await self._audit.record_intent(trail)
+        deadline_ms = tool.contract.sla_ms or self._limits.timeout_ms
+        budget_ms = retries.budget_ms(tool, deadline_ms)
+        claim = idempotency.claim_for(trail, tool, budget_ms)
+        if tool.contract.idempotency.header:
+            invocation.upstream_key = idempotency.upstream_key(claim, trail.request_id)
 
-            trail.step = Step.EXECUTE
-            output = await self._attempt(handler, prepared, invocation, seconds)
-        finally:
-            if call.parent is None:
-                invocation.when_finished(lambda: self._capacity.release(conversation))
+        # The loser of a race for a key or an approval gives up its slot and comes round again.
+        while True:
+            trail.step = Step.DUPLICATE
+            if claim and (earlier := await self._ledger.earlier_call(claim, tool)):
+                return idempotency.replay(earlier, claim, tool, trail)
+
+            trail.step = Step.APPROVAL
+            if approvals.is_needed(tool, trail):
+                await self._approvals.obtain(tool, trail)
+
+            trail.step = Step.CAPACITY
+            if preparing := tool.handler.prepare(self._limits):
+                await preparing
+            give_back = await self._capacity.slot_for(call, deadline_ms / 1000)
+            try:
+                if await self._ledger.begin(trail, tool, claim, invocation.writes):
+                    trail.step = Step.EXECUTE
+                    output = await self._execute(
+                        tool.handler, prepared, invocation, deadline_ms, budget_ms
+                    )
+                    break
+            finally:
+                invocation.when_finished(give_back)
 
         trail.step = Step.OUTPUT
-        return self._released(output, invocation)
+        return release(output, invocation, self._screen)
 
-    async def _attempt(
-        self, handler: Handler, prepared: dict[str, Any], invocation: Invocation, seconds: float
+    async def _execute(
+        self,
+        handler: Handler,
+        prepared: dict[str, Any],
+        invocation: Invocation,
+        deadline_ms: int,
+        budget_ms: int,
     ) -> Any:
-        parent, now = invocation.trail.call.parent, time.monotonic()
-        invocation.deadline = min(now + seconds, parent.deadline) if parent else now + seconds
+        trail, tool = invocation.trail, invocation.tool
+        ends_at = time.monotonic() + budget_ms / 1000
+        if trail.call.parent:
+            ends_at = min(ends_at, trail.call.parent.deadline)
         try:
-            async with asyncio.timeout(seconds):
-                return await handler.run(prepared, invocation)
-        except TimeoutError:
-            raise refusals.timed_out(invocation.tool, seconds) from None
-        except CallError as error:
-            if error.reason == "deadline":  # a handler may see it pass before the loop does
-                raise refusals.timed_out(invocation.tool, seconds) from None
-            raise
+            for attempts in itertools.count(1):
+                seconds = min(deadline_ms / 1000, ends_at - time.monotonic())
+                try:
+                    return await _attempt(handler, prepared, invocation, seconds)
+                except CallError as error:
+                    if tool.effect is not Effect.READ and tool.contract.retry.max_attempts > 1:
+                        await invocation.settled(ends_at)  # its last word on writes may be to come
+                    pause = retries.pause_seconds(tool, error, attempts, invocation.writes)
+                    if pause is None or time.monotonic() + pause >= ends_at:
+                        raise
+                await asyncio.sleep(pause)
+                trail.retry_count += 1
+                prepared = handler_arguments(tool, trail.arguments)
         finally:
-            invocation.deadline = 0  # whatever still runs may no longer reach out
             invocation.writes.close()
 
-    def _released(self, output: Any, invocation: Invocation) -> Any:
-        """Select from the output and validate it, then screen it."""
-        trail, outputs = invocation.trail, invocation.tool.outputs
-        assert outputs is not None
-        if trail.call.trial:
-            # Code that catches this refusal has still not been tested.
-            for skipped in (each for each in trail.decisions if each.reason == NEEDS_LIVE):
-                raise skipped.refusal()
-        if isinstance(output, ContentBlocks):
-            trail.flag(CONTENT_FLAG)
-        return self._screened(outputs.select(output), invocation, outputs.check)
-
-    def _screened(
-        self, output: Any, invocation: Invocation, check: Callable[[Any], None] | None = None
-    ) -> Any:
-        """Mask secrets, scan for credentials, then cap the size."""
-        output, text = sizes.plain_output(output, self._limits)
-        if check:
-            check(output)
-        screened, screened_text, on_credentials = self._screen.output(output, text)
-        if on_credentials is not None:
-            invocation.trail.flag(SECRET_DETECTED)
-            invocation.enforce(on_credentials)
-        if check and screened_text != text:
-            check(screened)  # a client would throw away a result that breaks the schema
-        sizes.check_output_size(screened, screened_text, self._limits)
-        return screened
-
     async def _finish(self, invocation: Invocation, output: Any, error: CallError | None) -> Result:
-        """Record the call, and tell the subscribers."""
-        trail, logs = invocation.trail, invocation.logs
+        """Record the call, then tell the subscribers."""
+        trail, logs, writes = invocation.trail, invocation.logs, invocation.writes
         if error is not None:
-            error = invocation.writes.account_for(error)
+            error = writes.account_for(error)
             error.message = invocation.mask(error.message)
+            if error.code == Code.OUTCOME_UNKNOWN and not (trail.duplicate_of or trail.call.trial):
+                error.fix = idempotency.how_to_resolve(trail.request_id)
         result = make_result(trail, output, error, logs, self._screen)
         try:
-            await self._audit.record_call(trail, result)
+            await self._ledger.end(trail, result, writes)
+            self.housekeeping.start_if_due()
         except StoreError as failure:
             logger.error("Call %s could not be recorded: %s", result.request_id, failure)
-            if invocation.writes.may_have_happened:
+            if writes.may_have_happened:
                 trail.flag("audit_incomplete")  # its intent is on record, and the caller must know
             else:
                 output, error = None, refusals.audit_unavailable(failure)
             result = make_result(trail, output, error, logs, self._screen)
         log_if_asked(trail.tool, result)
-        status = result.error.code if result.error else "ok"
-        facts = {"status": status, "latency_ms": result.latency_ms}
+        facts = {
+            "status": result.error.code if result.error else "ok",
+            "latency_ms": result.latency_ms,
+        }
         invocation.emit("tool.completed" if result.ok else "tool.failed", facts)
+        if not trail.duplicate_of and (count := self._timeouts.escalates(result)):
+            logger.warning("%s has timed out %d times in a row.", result.tool, count)
+            invocation.emit("security.repeated_timeout_failures", {"count": count})
         return result
+
+
+async def _attempt(
+    handler: Handler, prepared: dict[str, Any], invocation: Invocation, seconds: float
+) -> Any:
+    invocation.start_attempt(seconds)
+    try:
+        async with asyncio.timeout(seconds):
+            return await handler.run(prepared, invocation)
+    except TimeoutError:
+        raise refusals.timed_out(invocation.tool, seconds) from None
+    except CallError as error:
+        if error.reason == "deadline":  # a handler may see it pass before the loop does
+            raise refusals.timed_out(invocation.tool, seconds) from None
+        raise
+    finally:
+        invocation.deadline = 0  # whatever still runs may no longer reach out

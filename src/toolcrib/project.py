@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from toolcrib.authoring.check import check_project
 from toolcrib.authoring.local_pass import PassOutcome, run_local_pass, without_tests
@@ -16,6 +16,7 @@ from toolcrib.core.tool import Tool
 from toolcrib.documents.layout import Layout
 from toolcrib.documents.lock import Lock
 from toolcrib.documents.settings import read_configuration
+from toolcrib.guards.desk import Desk
 from toolcrib.kinds.assembly import Assembler
 from toolcrib.kinds.loading import load_catalog
 from toolcrib.kinds.python.discovery import PythonCode
@@ -59,7 +60,8 @@ class Project:
         self._python = PythonCode(self.layout, settings.policy.workspace)
         self._given = list(tools)
         catalog = self._load() if with_tools else Catalog()
-        self.pipeline = Pipeline(catalog, self.surroundings, self.audit)
+        self.pipeline = Pipeline(catalog, self.surroundings, self.database, self.audit)
+        self.desk = Desk(self.database, self.audit)
 
     @property
     def catalog(self) -> Catalog:
@@ -110,9 +112,17 @@ class Project:
             self.pipeline.catalog = await asyncio.to_thread(self._load)
         return outcomes
 
+    async def audit_records(self, limit: int | None) -> list[dict[str, Any]]:
+        """Prunes first, so that a project that is no longer called still keeps its retention."""
+        if self.database.exists:
+            self.pipeline.housekeeping.start_if_due()
+            await self.pipeline.housekeeping.finish()
+        return await self.audit.latest(limit)
+
     async def aclose(self) -> None:
         try:
             await self.pipeline.in_flight.drained()
+            await self.pipeline.housekeeping.finish()
             await self.surroundings.aclose()
         finally:
             self._python.close()

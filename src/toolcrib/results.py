@@ -29,6 +29,8 @@ def make_result(
         output=output,
         error=None if error is None else make_failure(error, trail.tool, screen),
         latency_ms=round((time.perf_counter() - trail.started) * 1000, 3),
+        retry_count=trail.retry_count,
+        replayed=trail.is_replayed,
         flags=list(trail.flags),
         # Again, since a secret may have become known after a line was logged.
         logs=[screen.text(line) for line in list(logs)],
@@ -47,6 +49,7 @@ def make_failure(error: CallError, tool: Tool | None, screen: Screen) -> Failure
         ),
         retryable=error.code in RETRYABLE,
         retry_after_ms=error.retry_after_ms,
+        approval_id=error.approval_id,
         fix=error.fix and shorten(screen.text(error.fix), _LONGEST_MESSAGE),
     )
 

@@ -1,24 +1,64 @@
 """The public way to use a project from Python."""
 
 import copy
+import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, Self
 
+from toolcrib.core.approval import ApprovalRequest, Asker
 from toolcrib.core.call import LOCAL, Call, Caller
 from toolcrib.core.loops import HomeLoop
 from toolcrib.core.result import Result
+from toolcrib.core.threads import in_thread
+from toolcrib.guards.desk import Desk
 from toolcrib.project import Project
 from toolcrib.telemetry.events import Event
+
+Approver = Callable[[ApprovalRequest], Awaitable[bool | None] | bool | None]
+
+
+class Approvals:
+    """The calls that wait for a person."""
+
+    def __init__(self, desk: Desk, home: HomeLoop) -> None:
+        self._desk = desk
+        self._home = home
+
+    async def list(self) -> list[ApprovalRequest]:
+        return await self._home.run(self._desk.waiting())
+
+    async def approve(
+        self, approval_id: str, *, caller: Caller = LOCAL, reason: str | None = None
+    ) -> None:
+        """Raises `DecisionError` if it is not waiting, or if `caller` may not decide it."""
+        await self._home.run(self._desk.decide(approval_id, True, caller, reason))
+
+    async def deny(
+        self, approval_id: str, *, caller: Caller = LOCAL, reason: str | None = None
+    ) -> None:
+        await self._home.run(self._desk.decide(approval_id, False, caller, reason))
+
+
+def _asker(approve: Approver) -> Asker:
+    async def ask(request: ApprovalRequest) -> bool | None:
+        # A plain function may well block, waiting for a person.
+        answer = await in_thread(lambda: approve(request))
+        answer = await answer if inspect.isawaitable(answer) else answer
+        return answer if isinstance(answer, bool) else None
+
+    return ask
 
 
 class Runtime:
     """A catalog of tools and the pipeline that calls them. Make one with `Runtime.open`."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, approve: Approver | None = None) -> None:
         self._project = project
         self._home = HomeLoop()
         self._is_closed = False
+        self._ask = None if approve is None else _asker(approve)
+        self.approvals = Approvals(project.desk, self._home)
 
     @classmethod
     def open(
@@ -27,14 +67,16 @@ class Runtime:
         *,
         tools: Iterable[object] = (),
         state: str | os.PathLike[str] | None = None,
+        approve: Approver | None = None,
     ) -> Self:
         """Load a project folder or one tool file, for use in `async with` or `with`.
 
         `tools` adds functions, bound methods, or objects that have `@tool` methods.
+        `approve` is asked about each call that needs a person, unless the contract names roles.
         With no path, no file is loaded and state is kept in memory. `state` names another file
         for it. Raises `ProjectError` if the path, the settings or the lock file is at fault.
         """
-        return cls(Project(path, state=state, tools=tools))
+        return cls(Project(path, state=state, tools=tools), approve)
 
     async def call(
         self,
@@ -42,10 +84,11 @@ class Runtime:
         arguments: Mapping[str, Any] | None = None,
         *,
         caller: Caller | None = None,
+        key: str | None = None,
         conversation: str | None = None,
     ) -> Result:
         """Call a tool. A refusal or a failure is a `Result`, not an exception."""
-        call = self._make_call(name, arguments, caller, conversation)
+        call = self._make_call(name, arguments, caller, key, conversation)
         return await self._home.run(self._project.pipeline.call(call))
 
     def call_sync(
@@ -54,10 +97,11 @@ class Runtime:
         arguments: Mapping[str, Any] | None = None,
         *,
         caller: Caller | None = None,
+        key: str | None = None,
         conversation: str | None = None,
     ) -> Result:
         """`call` for code without an event loop. Any thread may use it."""
-        call = self._make_call(name, arguments, caller, conversation)
+        call = self._make_call(name, arguments, caller, key, conversation)
         return self._home.run_blocking(self._project.pipeline.call(call))
 
     def describe(self) -> list[dict[str, Any]]:
@@ -76,7 +120,7 @@ class Runtime:
     async def audit_records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """The last `limit` calls, oldest first, as `toolcrib audit list --json` shows them."""
         self._require_open()
-        return await self._home.run(self._project.audit.latest(limit))
+        return await self._home.run(self._project.audit_records(limit))
 
     async def aclose(self) -> None:
         """Wait for the calls in flight, then release everything."""
@@ -106,18 +150,23 @@ class Runtime:
         self.close()
 
     def _make_call(
-        self, name: str, arguments: Any, caller: Caller | None, conversation: str | None
+        self,
+        name: str,
+        arguments: Any,
+        caller: Caller | None,
+        key: str | None,
+        conversation: str | None,
     ) -> Call:
         self._require_open()
         if not isinstance(name, str):
             raise TypeError(f"a tool's name must be a string, not {type(name).__name__}")
         if not isinstance(caller, Caller | None):
             raise TypeError('caller must be a Caller, such as Caller("sam", roles=["agent"])')
-        if not isinstance(conversation, str | None):
-            raise TypeError("conversation must be a string")
+        if not isinstance(conversation, str | None) or not isinstance(key, str | None):
+            raise TypeError("key and conversation must be strings")
         if not isinstance(arguments, dict) and isinstance(arguments, Mapping):
             arguments = dict(arguments)
-        return Call(name, arguments, caller or LOCAL, conversation)
+        return Call(name, arguments, caller or LOCAL, conversation, key=key, ask=self._ask)
 
     def _require_open(self) -> None:
         if self._is_closed:

@@ -150,7 +150,7 @@ BOMB = "run: {}\na0: &a0 [x, x]\n" + "".join(
     [
         (BOMB, "aliases expand to too much"),
         ("run: &a [*a]", "contains itself"),
-        ("run: " + "[" * 5000, "nested more than"),
+        ("run: " + "[" * 5000, "nest"),
         ("run: !!python/object:os.system {}", "is not read"),
         ("run:\n\tjavascript: x", ":2: CONTRACT_PARSE: It is not valid YAML: a tab"),
         ("name: t\ndescription: a: b", "Put it in quotes"),

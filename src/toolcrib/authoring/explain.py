@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from toolcrib.admission import admit
 from toolcrib.core.call import Call
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError
 from toolcrib.core.hosts import Url, as_address
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import leaves, pointer
+from toolcrib.guards.approvals import is_needed
 from toolcrib.invocation import Invocation
 from toolcrib.pipeline import Pipeline
 from toolcrib.policy.files import Access, decide_path
@@ -27,7 +29,7 @@ _PATH = re.compile(r"[^\n]{0,255}[/\\.][^\n]{0,255}|\S{1,255}")
 class Verdict:
     step: str
     verdict: str
-    """pass, refused or not_reached; for a target in the arguments, would_allow or would_refuse."""
+    """pass, asks, refused or not_reached; for a target, would_allow or would_refuse."""
     detail: str = ""
     code: str | None = None
     reason: str | None = None
@@ -37,9 +39,9 @@ class Verdict:
 def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
     trail = replace(Trail.start(call), is_rehearsal=True)
     surroundings = pipeline.surroundings
-    steps = list(Step)[: list(Step).index(Step.CAPACITY)]
+    steps = [Step.LOOKUP, Step.ACCESS, Step.ARGUMENTS, Step.RULES, Step.APPROVAL]
     try:
-        pipeline.admit(Invocation(trail, surroundings, pipeline.call))
+        admit(Invocation(trail, surroundings, pipeline.call), pipeline.catalog, surroundings)
     except CallError as error:
         failure, stop = (
             make_failure(error, trail.tool, surroundings.screen),
@@ -70,6 +72,10 @@ def _passed(step: Step, trail: Trail) -> Verdict:
         Step.RULES: "; ".join(f"not ({rule.deny})" for rule in tool.rules) or "No rule applies.",
         Step.APPROVAL: "None is needed.",
     }
+    if step is Step.APPROVAL and is_needed(tool, trail):
+        roles = tool.contract.approval.by if tool.contract.approval else None
+        who = f"Someone else, with the role {' or '.join(roles)}," if roles else "A person"
+        return Verdict(step, "asks", f"{who} must approve this call.")
     return Verdict(step, "pass", details[step])
 
 

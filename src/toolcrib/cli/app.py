@@ -9,6 +9,7 @@ import click
 
 from toolcrib.cli import output
 from toolcrib.cli.options import GLOBAL
+from toolcrib.core.approval import DecisionError
 from toolcrib.core.errors import ProjectError, StoreError
 from toolcrib.core.names import did_you_mean
 from toolcrib.core.version import VERSION
@@ -18,7 +19,7 @@ _TASKS = {
     "Write tools": dict.fromkeys(("init", "check", "test", "publish", "schema"), "authoring"),
     "Use tools": {"list": "catalog", "show": "catalog", "call": "calling", "serve": "serving"},
     "Control access": dict.fromkeys(("explain", "grant", "doctor"), "policy"),
-    "Investigate": {"audit": "audit"},
+    "Be on call": {"approvals": "decisions", "calls": "decisions", "audit": "audit"},
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 
@@ -72,7 +73,7 @@ def run() -> None:
 def _describe(error: Exception) -> tuple[str, int]:
     if isinstance(error, click.Abort):
         return "Stopped before it had finished.", 1
-    if isinstance(error, ProjectError | StoreError):
+    if isinstance(error, ProjectError | StoreError | DecisionError):
         return str(error), 2 if isinstance(error, ProjectError) else 1
     return f"{error!r}. Run again with --debug for a traceback.", 1
 

@@ -32,7 +32,12 @@ class CallInput:
     def to_call(self, project: "Project") -> Call:
         """Read values as the schema wants them, so that it is not audited as a repair."""
         tool = project.catalog.find(self.name)
-        if self.has_pairs and tool is not None and tool.arguments is not None:
+        if (
+            self.has_pairs
+            and tool is not None
+            and tool.arguments is not None
+            and not tool.contract.bind
+        ):
             with contextlib.suppress(CallError, ValueError):  # the pipeline will say what is wrong
                 return replace(self.call, arguments=tool.arguments.accept(self.call.arguments)[0])
         return self.call

@@ -31,7 +31,7 @@ def audit() -> None:
 def list_calls(limit: int | None, as_json: bool) -> None:
     """List calls, oldest first."""
     most = _ROWS_IN_A_TABLE if limit is None and not as_json else limit
-    records = with_project(lambda project: project.audit.latest(most), with_tools=False)
+    records = with_project(lambda project: project.audit_records(most), with_tools=False)
     if as_json:
         output.json_value(records)
         return
@@ -40,7 +40,7 @@ def list_calls(limit: int | None, as_json: bool) -> None:
         return
     rows = [
         (
-            record["time"][:19].replace("T", " "),
+            output.clock(record["time"]),
             record["tool_name"],
             record["caller"],
             record.get("channel"),

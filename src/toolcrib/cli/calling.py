@@ -1,5 +1,6 @@
 """`call`."""
 
+import os
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -9,7 +10,9 @@ import click
 from toolcrib.cli import options, output
 from toolcrib.cli.arguments import CallInput, with_call_input
 from toolcrib.cli.options import with_project
+from toolcrib.core.approval import ApprovalRequest
 from toolcrib.core.result import Result
+from toolcrib.core.threads import in_thread
 
 if TYPE_CHECKING:
     from toolcrib.project import Project
@@ -17,17 +20,22 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, masked, and run nothing.")
+@click.option("--key", metavar="KEY", help="An idempotency key: a repeat with it does not run.")
 @options.as_json
 @with_call_input
-def call(given: CallInput, dry_run: bool, as_json: bool) -> None:
+def call(given: CallInput, dry_run: bool, key: str | None, as_json: bool) -> None:
     """Call a tool through the whole pipeline.
 
     A VALUE is text where the schema allows it, and otherwise JSON.
     """
 
     async def work(project: "Project") -> Result:
+        made = replace(given.to_call(project), key=key, is_dry_run=dry_run)
+        tool = project.catalog.find(made.name)
+        if tool is not None and tool.contract.approval and sys.stdin.isatty():
+            return await project.pipeline.call(replace(made, ask=_ask_on_terminal))
         with output.progress(f"Calling {given.name}"):
-            return await project.pipeline.call(replace(given.to_call(project), is_dry_run=dry_run))
+            return await project.pipeline.call(made)
 
     result = with_project(work)
     if as_json:
@@ -35,8 +43,16 @@ def call(given: CallInput, dry_run: bool, as_json: bool) -> None:
     else:
         for logged in result.logs:
             output.note(f"log: {logged}")
+        if result.replayed:
+            output.note("This is the stored result of an earlier call; nothing ran.")
         if result.error is None:
             output.value(result.output)
         else:
             output.note("\n".join(output.failure_lines(result.error)))
     sys.exit(0 if result.ok else 1)
+
+
+async def _ask_on_terminal(request: ApprovalRequest) -> bool:
+    output.note(f"{request.prompt}\nApprove? [y/N]")
+    answer = await in_thread(lambda: os.read(0, 1024))
+    return answer.strip().lower() in (b"y", b"yes")

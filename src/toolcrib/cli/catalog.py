@@ -83,6 +83,9 @@ def _facts(tool: "Tool") -> Iterator[tuple[str, object]]:
     yield "Roles", ", ".join(contract.allowed_roles or ())
     yield "Deadline", contract.sla_ms and f"{contract.sla_ms:,} ms"
     yield "Approval", "required" if contract.approval else None
+    yield "Rate limit", ", ".join(map(str, contract.rate_limit))
+    yield "Idempotency key", ", ".join(contract.idempotency.key)
+    yield "Masked", ", ".join(mask.field for mask in contract.security.mask)
     yield "Network", reach.network_in_words
     yield "Files", reach.files_in_words
     yield "Private hosts", ", ".join(host.written for host in tool.grant.private)

@@ -18,7 +18,9 @@ from toolcrib.core.result import Failure
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
     **dict.fromkeys(("active", "ok", "pass", "would_allow"), "green"),
-    **dict.fromkeys(("draft", "missing_requirements", "warning", "L3", "L4"), "yellow"),
+    **dict.fromkeys(
+        ("draft", "missing_requirements", "warning", "asks", "unknown", "L3", "L4"), "yellow"
+    ),
     **dict.fromkeys(("unavailable", "error", "FAIL", "L5", "refused", "would_refuse"), "red"),
 }
 _PIPED_WIDTH = 200
@@ -53,6 +55,10 @@ def brief(content: Any, most: int = 70) -> str:
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
     text = " ".join(text.split())
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def clock(iso_time: str) -> str:
+    return iso_time[:19].replace("T", " ")
 
 
 def count(number: int, noun: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from toolcrib.core.approval import Asker
+
 ProgressListener = Callable[[float, float | None, str | None], None]
 
 
@@ -71,6 +73,10 @@ class Call:
     channel: str = "api"
     """How the call arrived: api, cli, mcp or test."""
     trial: Trial | None = None
+    key: str | None = None
+    ask: Asker | None = None
+    answer: tuple[str, bool] | None = None
+    """An approval's id, and what the caller's user said to it."""
     is_dry_run: bool = False
     parent: Parent | None = None
     on_progress: ProgressListener | None = None

@@ -6,12 +6,67 @@ from typing import Any
 
 from toolcrib.core.call import Caller
 from toolcrib.core.capabilities import Capabilities, Effect
+from toolcrib.core.clock import DAY_MS
+
+# As an idempotency key, this argument need not be declared.
+CORRELATION_ID = "correlation_id"
 
 
 @dataclass(frozen=True, slots=True)
 class Approval:
     prompt: str | None = None
     """The question to ask, in which `{toolName}` and `{args}` are filled in."""
+    when: str | None = None
+    by: tuple[str, ...] | None = None
+    expires_ms: int = 3_600_000
+
+
+@dataclass(frozen=True, slots=True)
+class Idempotency:
+    key: tuple[str, ...] = ()
+    is_global: bool = False
+    window_ms: int | None = DAY_MS
+    """None for ever."""
+    rejects: bool = False
+    header: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    max_attempts: int = 1
+    backoff_ms: int = 200
+    budget_ms: int | None = None
+    retry_on: tuple[str, ...] = ("TIMEOUT", "RATE_LIMITED", "DEPENDENCY_DOWN")
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    count: int
+    unit: str
+    is_global: bool = False
+
+    @property
+    def period_ms(self) -> int:
+        return {"second": 1000, "minute": 60_000, "hour": 3_600_000, "day": DAY_MS}[self.unit]
+
+    def __str__(self) -> str:
+        return f"{self.count}/{self.unit}{' across all callers' if self.is_global else ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class FieldMask:
+    field: str
+    replace_with: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Security:
+    classification: str = "internal"
+    mask: tuple[FieldMask, ...] = ()
+
+    @property
+    def keeps_payloads(self) -> bool:
+        return self.classification in ("public", "internal")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +130,12 @@ class Contract:
     run: Mapping[str, Any] | None = None
     capabilities: Capabilities = field(default_factory=Capabilities)
     credentials: tuple[Credential, ...] = ()
+    bind: Mapping[str, str] = field(default_factory=dict)
+    rate_limit: tuple[Rate, ...] = ()
+    idempotency: Idempotency = field(default_factory=Idempotency)
+    retry: Retry = field(default_factory=Retry)
     approval: Approval | None = None
+    security: Security = field(default_factory=Security)
     errors: Mapping[str, ErrorEntry] = field(default_factory=dict)
     tests: tuple[Example, ...] = ()
 

@@ -2,7 +2,6 @@
 
 import re
 from enum import StrEnum
-from typing import Any
 
 
 class Code(StrEnum):
@@ -64,7 +63,7 @@ class CallError(Exception):
         guidance: str | None = None,
         fix: str | None = None,
         retry_after_ms: int | None = None,
-        output: Any = None,
+        approval_id: str | None = None,
     ) -> None:
         super().__init__(message)
         self.code = str(code)
@@ -73,17 +72,16 @@ class CallError(Exception):
         self.guidance = guidance
         self.fix = fix
         self.retry_after_ms = retry_after_ms
-        self.output = output
+        self.approval_id = approval_id
 
 
-def over_limit(key: str, message: str, *, output: Any = None) -> CallError:
+def over_limit(key: str, message: str) -> CallError:
     """The refusal for passing the `[limits]` entry `key`."""
     return CallError(
         Code.RESOURCE_LIMIT,
         key,
         f"{message} (limit: {key}).",
         fix=f"Raise {key} under [limits] in toolcrib.toml.",
-        output=output,
     )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-_ONLY_WHEN_SET = ("retry_after_ms", "fix")
+_ONLY_WHEN_SET = ("retry_after_ms", "approval_id", "fix")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +16,7 @@ class Failure:
     guidance: str
     retryable: bool
     retry_after_ms: int | None = None
+    approval_id: str | None = None
     fix: str | None = None
     """What the operator can change. It is never sent to a model."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
+from toolcrib.core.clock import DAY_MS
 from toolcrib.core.hosts import HostPattern
 from toolcrib.core.limits import Limits
 
@@ -81,5 +82,6 @@ class Settings:
     grants: tuple[Grant, ...] = ()
     limits: Limits = field(default_factory=Limits)
     state_url: str = ""
+    retention_ms: int = 30 * DAY_MS
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The `[tools."name"]` tables."""

@@ -62,6 +62,11 @@ class Outputs(Protocol):
     def check(self, output: Any) -> None:
         """Refuse an output that does not fit the response schema."""
 
+    def mask(self, output: Any) -> Any: ...
+
+    def check_published(self, output: Any) -> None:
+        """`check`, for an output whose fields are masked."""
+
 
 class Arguments(Protocol):
     def accept(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -109,6 +114,7 @@ class Tool:
     effect: Effect = Effect.WRITE
     is_read_only: bool = False
     """Its own file says that it only reads, and it is held to that."""
+    is_unconfined: bool = False
     risk: str | None = None
     safety: dict[str, Any] | None = None
     grant: Grant = field(default_factory=Grant)
@@ -120,9 +126,16 @@ class Tool:
     content_hash: str = ""
     declared_hash: str = ""
     """Of its own file's part alone."""
+    version_hash: str = ""
+    """Of its content and the operator's keys for it. An approval is for one such version."""
     has_stale_pass: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Facts of its own kind, for `show`."""
+    input_schema: dict[str, Any] = field(default_factory=dict)
+    """As a model sees it; so is `output_schema`."""
+    output_schema: dict[str, Any] | None = None
+    runtime_arguments: frozenset[str] = frozenset()
+    """Those that a call may carry for the runtime alone, and that the handler never gets."""
     arguments: Arguments | None = None
     outputs: Outputs | None = None
     handler: Handler | None = None
@@ -132,13 +145,10 @@ class Tool:
         return self.contract.capabilities
 
     @property
-    def input_schema(self) -> dict[str, Any]:
-        """As a model sees it."""
-        return self.contract.request
-
-    @property
-    def output_schema(self) -> dict[str, Any] | None:
-        return self.contract.response
+    def repeats_safely(self) -> bool:
+        """Every write that it can make is a request that carries an idempotency key."""
+        has_key = self.contract.idempotency.header is not None
+        return has_key and not (self.is_unconfined or self.capabilities.write)
 
     @property
     def missing(self) -> list[str]:
@@ -164,6 +174,10 @@ class Tool:
             "tags": list(contract.tags),
             "effect": str(self.effect),
             "approval": contract.approval is not None,
+            "bind": dict(contract.bind),
+            "rate_limit": list(map(str, contract.rate_limit)),
+            "classification": contract.security.classification,
+            "masked": [mask.field for mask in contract.security.mask],
             "sla_ms": contract.sla_ms,
             "version": contract.version,
             "changelog": list(contract.changelog),

@@ -6,6 +6,7 @@ from typing import Any
 
 from toolcrib.core.call import Caller
 from toolcrib.core.capabilities import Capabilities, Effect, NetworkMode
+from toolcrib.core.clock import DAY_MS
 from toolcrib.core.contract import (
     Approval,
     Contract,
@@ -13,17 +14,24 @@ from toolcrib.core.contract import (
     Credential,
     ErrorEntry,
     Example,
+    FieldMask,
+    Idempotency,
     Preconditions,
+    Rate,
+    Retry,
+    Security,
 )
 from toolcrib.core.findings import Finding
 from toolcrib.core.hosts import HostPattern
 from toolcrib.core.values import names
 from toolcrib.documents.document import Document
 from toolcrib.documents.shapes import shape
+from toolcrib.policy.conditions import ConditionError, compiled
+from toolcrib.schema.field_masks import steps_of
 
 Keys = Mapping[str, Any]
 
-_NOT_ENFORCED = ("bind", "rate_limit", "idempotency", "retry", "security")
+_UNITS_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": DAY_MS}
 
 
 def key_names() -> list[str]:
@@ -41,9 +49,6 @@ def shape_findings(document: Document) -> Iterator[Finding]:
 
 def with_keys(contract: Contract, keys: Keys) -> Contract:
     """Each key, whose shape has been checked, replaces the contract's own."""
-    for key in _NOT_ENFORCED:
-        if key in keys:
-            raise ContractError((key,), "This guard is not enforced yet, so the tool is withheld.")
     changes = {key: _READERS[key](value) for key, value in keys.items() if key in _READERS}
     return replace(contract, **changes) if changes else contract
 
@@ -73,12 +78,62 @@ def _preconditions(table: Keys) -> Preconditions:
     return Preconditions(names(table.get("scopes")), names(table.get("flags")), segments)
 
 
+def _duration_ms(text: str) -> int:
+    unit = text.lstrip("0123456789 ")
+    return int(text.removesuffix(unit)) * _UNITS_MS[unit]
+
+
 def _approval(value: Any) -> Approval | None:
-    if isinstance(value, dict) and value.keys() - {"prompt"}:
+    if isinstance(value, bool):
+        return Approval() if value else None
+    try:
+        if "when" in value:
+            compiled(value["when"])
+    except ConditionError as error:
+        raise ContractError(("approval", "when"), str(error)) from None
+    if value.get("by") == []:
         raise ContractError(
-            ("approval",), "This guard is not enforced yet, so the tool is withheld."
+            ("approval", "by"), "Name a role, or leave this out to let anyone decide."
         )
-    return None if value is False else Approval(**({} if value is True else value))
+    roles = names(value["by"]) if "by" in value else None
+    return Approval(
+        value.get("prompt"), value.get("when"), roles, _duration_ms(value.get("expires", "1h"))
+    )
+
+
+def _idempotency(table: Keys) -> Idempotency:
+    window = table.get("window", "24h")
+    return Idempotency(
+        key=names(table.get("key")),
+        is_global=table.get("scope") == "global",
+        window_ms=None if window == "forever" else _duration_ms(window),
+        rejects=table.get("on_duplicate") == "reject",
+        header=table.get("header"),
+    )
+
+
+def _retry(table: Keys) -> Retry:
+    numbers = {key: int(value) for key, value in table.items() if key != "retry_on"}
+    retry = replace(Retry(max_attempts=3), **numbers)  # type: ignore[arg-type]
+    return replace(retry, retry_on=names(table["retry_on"])) if "retry_on" in table else retry
+
+
+def _rate(written: Any) -> Rate:
+    table = written if isinstance(written, dict) else {"limit": written}
+    count, _, unit = table["limit"].partition("/")
+    return Rate(int(count), unit.strip(), table.get("scope") == "global")
+
+
+def _security(table: Keys) -> Security:
+    entries = _many(table.get("mask", []))
+    masks = tuple(
+        FieldMask(each) if isinstance(each, str) else FieldMask(**each) for each in entries
+    )
+    for mask in masks:
+        if not steps_of(mask.field) or any("[" in step for step in steps_of(mask.field)):
+            message = f"'{mask.field}' is not a path such as customer.email or items[].email."
+            raise ContractError(("security", "mask"), message)
+    return Security(table.get("classification", "internal"), masks)
 
 
 def _errors(table: Keys) -> dict[str, ErrorEntry]:
@@ -115,7 +170,7 @@ def _as_given(value: Any) -> Any:
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("description", "owner", "category", "draft"), _as_given),
-    **dict.fromkeys(("request", "select", "response", "run"), _as_given),
+    **dict.fromkeys(("request", "select", "response", "run", "bind"), _as_given),
     **dict.fromkeys(("tags", "environments", "allowed_roles", "linked_prompts"), names),
     "version": str,
     "changelog": lambda entries: tuple({k: str(v) for k, v in each.items()} for each in entries),
@@ -125,6 +180,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "capabilities": _capabilities,
     "credentials": lambda value: tuple(credential(each["origin"], each) for each in _many(value)),
     "approval": _approval,
+    "idempotency": _idempotency,
+    "retry": _retry,
+    "rate_limit": lambda value: tuple(map(_rate, _many(value))),
+    "security": _security,
     "errors": _errors,
     "tests": _examples,
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from toolcrib.core.clock import DAY_MS
 from toolcrib.core.contract import Contract, ContractError
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
@@ -157,6 +158,7 @@ class _Reader:
             policy=tables.policy(table.get("policy", {})),
             grants=tuple(tables.grant(*each) for each in enumerate(table.get("grants", ()))),
             limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
+            retention_ms=round(table.get("state", {}).get("retention_days", 30) * DAY_MS),
             state_url=table.get("state", {}).get("url", ""),
             overrides={
                 name: self._keys(name, keys) for name, keys in table.get("tools", {}).items()

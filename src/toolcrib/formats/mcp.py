@@ -23,7 +23,7 @@ def definition(tool: Tool, *, objects_only: bool) -> dict[str, Any]:
         "annotations": {
             "readOnlyHint": reads_only,
             "destructiveHint": tool.effect is Effect.DESTRUCTIVE,
-            "idempotentHint": reads_only,
+            "idempotentHint": reads_only or bool(tool.contract.idempotency.key),
             "openWorldHint": tool.capabilities.uses_network,
         },
     }
@@ -37,6 +37,8 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
         "isError": not result.ok,
         "_meta": {"toolcrib/request-id": result.request_id},
     }
+    if result.replayed:
+        reply["_meta"]["toolcrib/replayed"] = True
     if result.error is not None:
         return reply | {"content": _text(to_json({"error": result.error.to_dict(for_model=True)}))}
     output = result.output

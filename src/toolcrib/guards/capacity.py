@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
+from toolcrib.core.call import Call
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.limits import Limits
 
@@ -19,7 +20,15 @@ class Capacity:
         self._by_conversation: Counter[Hashable] = Counter()
         self._waiting: dict[asyncio.Future[None], Hashable | None] = {}
 
-    async def acquire(self, conversation: Hashable | None, patience_seconds: float) -> None:
+    async def slot_for(self, call: Call, patience_seconds: float) -> Callable[[], None]:
+        """Wait for a slot, and return the function that gives it back."""
+        if call.parent is not None:
+            return lambda: None  # it runs in its parent's slot, so it can never wait on its parent
+        conversation = (call.caller.id, call.conversation) if call.conversation else None
+        await self._acquire(conversation, patience_seconds)
+        return lambda: self._release(conversation)
+
+    async def _acquire(self, conversation: Hashable | None, patience_seconds: float) -> None:
         if self._has_room(conversation):
             self._take(conversation)
             return
@@ -37,13 +46,13 @@ class Capacity:
             if turn in self._waiting:
                 del self._waiting[turn]
             else:
-                self.release(conversation)  # its turn came at the same moment
+                self._release(conversation)  # its turn came at the same moment
             if isinstance(interruption, TimeoutError):
                 cap = self._cap(conversation)
                 raise _overloaded(cap, f"No slot came free in time (limit: {cap}).") from None
             raise
 
-    def release(self, conversation: Hashable | None) -> None:
+    def _release(self, conversation: Hashable | None) -> None:
         self._running -= 1
         if conversation is not None:
             self._by_conversation[conversation] -= 1

@@ -35,13 +35,9 @@ def timed_out(tool: Tool, seconds: float) -> CallError:
     )
 
 
-def approval_required(tool: Tool) -> CallError:
-    return CallError(
-        Code.APPROVAL_REQUIRED,
-        "approval_unavailable",
-        f"Each call of '{tool.name}' needs a person's approval, and nobody can be asked.",
-        fix=f'To run it unasked, set approval = false under [tools."{tool.name}"].',
-    )
+def bad_key(longest: int) -> CallError:
+    message = f"An idempotency key must have between 1 and {longest:,} characters."
+    return CallError(Code.VALIDATION_ERROR, "invalid_key", message)
 
 
 def audit_unavailable(cause: StoreError) -> CallError:

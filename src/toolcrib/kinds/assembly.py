@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass, replace
 
 from toolcrib.core.capabilities import Effect, risk_level, tool_safety
-from toolcrib.core.contract import Contract, ContractError
+from toolcrib.core.contract import CORRELATION_ID, Contract, ContractError
 from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.names import portable_name, tool_id
 from toolcrib.core.placeholders import UnsetVariableError, expand
@@ -16,6 +16,7 @@ from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.lock import Lock
 from toolcrib.documents.settings import Configuration
 from toolcrib.kinds.declaration import Binding, Declaration, Site
+from toolcrib.kinds.guarded_schema import accepted_schema, published_schema, with_bound_arguments
 from toolcrib.kinds.needs import reach_needs, variable_needs
 from toolcrib.kinds.origins import credential_templates, declaring_credentials
 from toolcrib.kinds.python.discovery import PythonCode
@@ -65,6 +66,9 @@ class Assembler:
             contract = replace(contract, request=object_schema(contract.request))
         require_valid(contract.response, ("response",))
         contract = declaring_credentials(contract, contract.credentials, site, ("credentials",))
+        # Where the schema comes from a function's signature, that must have them already.
+        if contract.bind and (contract.request or "python" not in (contract.run or ["python"])):
+            contract = with_bound_arguments(contract)
         binding = _bind(declared, contract, site)
         contract = binding.contract if binding else contract
         contract = contract if contract.request else replace(contract, request=object_schema({}))
@@ -96,6 +100,7 @@ class Assembler:
             is_unconfined * _UNCONFINED_RISK,
         )
         depth = 1 if binding and binding.fills_own_defaults else self.settings.limits.max_depth
+        accepted, outputs = accepted_schema(contract), OutputSchema(contract)
         return replace(
             _bare_tool(declared, contract, state, reason),
             effect=effect,
@@ -112,8 +117,15 @@ class Assembler:
             declared_hash=declared.content_hash,
             has_stale_pass=self.lock.passed_hash(name) not in (None, content_hash),
             details=declared.details,
-            arguments=ArgumentSchema(contract.request, self.settings.limits.max_depth, depth),
-            outputs=OutputSchema(contract.select, contract.response),
+            arguments=ArgumentSchema(accepted, self.settings.limits.max_depth, depth),
+            outputs=outputs,
+            input_schema=published_schema(accepted, contract),
+            output_schema=outputs.published,
+            runtime_arguments=frozenset(
+                [CORRELATION_ID] if accepted is not contract.request else []
+            ),
+            is_unconfined=is_unconfined,
+            version_hash=digest([content_hash, overrides]),
             handler=binding.handler if binding else None,
         )
 

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from toolcrib.core.contract import ContractError
+from toolcrib.core.content import ContentBlocks
+from toolcrib.core.contract import Contract, ContractError
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.values import Location
+from toolcrib.schema.field_masks import apply_masks, masked_schema
 from toolcrib.schema.validator import Validator
 
 _DOTTED = re.compile(r"[\w@$-]+(?:\.[\w@$-]+|\[\d+\])*")
@@ -15,8 +17,11 @@ _PROBLEMS_SHOWN = 5
 
 
 class OutputSchema:
-    def __init__(self, select: Any, response: dict[str, Any] | None) -> None:
+    def __init__(self, contract: Contract) -> None:
+        select, response = contract.select, contract.response
         self._select = None if select is None else _selector(select, ("select",))
+        self._masks = contract.security.mask
+        self.published = response and masked_schema(response, self._masks)
         self._validator = None if response is None else Validator(response)
 
     def select(self, output: Any) -> Any:
@@ -26,12 +31,27 @@ class OutputSchema:
         return None if selected is _ABSENT else selected
 
     def check(self, output: Any) -> None:
-        if self._validator is not None and not self._validator.is_valid(output):
-            # The values are not quoted: they may be the very fields that are to be masked.
-            problems = self._validator.problems(output)[:_PROBLEMS_SHOWN]
-            told = " ".join(re.sub(r", got .*", ".", str(problem)) for problem in problems)
-            message = f"The output does not fit the tool's response schema. {told}"
-            raise CallError(Code.OUTPUT_INVALID, "schema_mismatch", message)
+        _require_fit(output, self._validator)
+
+    def mask(self, output: Any) -> Any:
+        if isinstance(output, str | ContentBlocks):
+            message = "The output has no fields, so those that must be masked cannot be found."
+            raise CallError(Code.OUTPUT_INVALID, "cannot_mask", message)
+        return apply_masks(output, self._masks)
+
+    def check_published(self, output: Any) -> None:
+        _require_fit(output, Validator(self.published) if self.published else None)
+
+
+def _require_fit(output: Any, validator: Validator | None) -> None:
+    if validator is not None and not validator.is_valid(output):
+        # The values are not quoted: they may be the very fields that are to be masked.
+        problems = validator.problems(output)[:_PROBLEMS_SHOWN]
+        told = " ".join(
+            re.sub(r", got .*|: .* breaks .*", ".", str(problem)) for problem in problems
+        )
+        message = f"The output does not fit the tool's response schema. {told}"
+        raise CallError(Code.OUTPUT_INVALID, "schema_mismatch", message)
 
 
 def _selector(select: Any, location: Location) -> Callable[[Any], Any]:

@@ -17,6 +17,7 @@ from toolcrib.core.version import VERSION
 from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
 from toolcrib.serve import progress
+from toolcrib.serve.elicitation import Elicitation
 
 # Some clients read only the first page, and no provider takes many more tools than this.
 _PAGE_SIZE = 200
@@ -67,11 +68,17 @@ class _Handlers:
 
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
         conversation = _meta_text(request, "toolcrib/conversation")
-        call = Call(params.name, params.arguments, self._caller, conversation, "mcp")
+        call = Call(
+            params.name, params.arguments, self._caller, conversation, "mcp", key=_key(request)
+        )
         pipeline = self._project.pipeline
         tool = pipeline.catalog.find(params.name)
+        elicitation = None
+        if tool is not None and tool.contract.approval is not None:
+            elicitation = Elicitation(request, is_legacy=_is_legacy(request))
+            elicitation.attach(call, params)
         if not request.meta or request.meta.get("progress_token") is None:
             result = await pipeline.call(call)
         elif tool is not None and tool.handler is not None and tool.handler.reports_progress:
@@ -82,12 +89,22 @@ class _Handlers:
                 result = await pipeline.call(call)
         if result.error is not None and result.error.reason == "unknown_tool":
             raise MCPError(types.INVALID_PARAMS, f"{Code.NOT_FOUND}: {result.error.message}")
+        if elicitation is not None and (question := elicitation.question_for(result)):
+            return question
         reply = mcp_format.call_result(result, tool, objects_only=_is_legacy(request))
         return types.CallToolResult.model_validate(reply)
 
 
 def _is_legacy(request: Request) -> bool:
     return request.protocol_version not in MODERN_PROTOCOL_VERSIONS
+
+
+def _key(request: Request) -> str | None:
+    key = _meta_text(request, "toolcrib/idempotency-key")
+    if key is None and request.request is not None:
+        header: str | None = request.request.headers.get("idempotency-key")
+        return header and header.strip('"')  # the header's standard form has quotes
+    return key
 
 
 def _meta_text(request: Request, key: str) -> str | None:

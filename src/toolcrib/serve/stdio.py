@@ -52,6 +52,8 @@ class _Outgoing(_Stream):
         self._sink = sink
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._unanswered: Counter[types.RequestId] = Counter()
+        self.questions: set[types.RequestId] = set()
+        """Our own requests to the client that it has not answered."""
         self._settled = asyncio.Event()
         # A client that is slow to read must not stall the loop, and with it every deadline.
         self._writer = threading.Thread(target=self._write_lines, daemon=True)
@@ -62,6 +64,9 @@ class _Outgoing(_Stream):
         self.put(message)
         if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             self.settle(message.id)
+        elif isinstance(message, types.JSONRPCRequest):
+            self.questions.add(message.id)
+            self._settled.set()
 
     def put(self, message: types.JSONRPCMessage) -> None:
         self._lines.put(f"{message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
@@ -76,10 +81,12 @@ class _Outgoing(_Stream):
                 del self._unanswered[request_id]
             self._settled.set()
 
-    async def all_answered(self) -> None:
-        while self._unanswered:
+    async def next_hopeless_question(self) -> types.RequestId | None:
+        """Once input has ended: a question that can get no answer, or None when all is done."""
+        while self._unanswered and not self.questions:
             self._settled.clear()
             await self._settled.wait()
+        return self.questions.pop() if self._unanswered else None
 
     async def flush(self) -> None:
         self._lines.put(None)
@@ -108,8 +115,11 @@ class _Incoming(_Stream):
             if not line.isspace() and (message := self._decode(line)):
                 return message
         self._lines.put_nowait(b"")  # the end of input stays, for the next reader too
-        await self._outgoing.all_answered()
-        raise anyio.EndOfStream
+        question = await self._outgoing.next_hopeless_question()
+        if question is None:
+            raise anyio.EndOfStream
+        error = types.ErrorData(code=types.CONNECTION_CLOSED, message="Input has ended.")
+        return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=question, error=error))
 
     def __aiter__(self) -> Self:
         return self
@@ -134,6 +144,8 @@ class _Incoming(_Stream):
             else:
                 self._reject(line, types.INVALID_REQUEST, "This is not a JSON-RPC 2.0 message.")
             return None
+        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            self._outgoing.questions -= {message.id}
         if not isinstance(message, types.JSONRPCRequest):
             return SessionMessage(message)
 

@@ -1,13 +1,14 @@
 """The audit log's hash chains: appending to one, and verifying them all."""
 
 import hashlib
+import json
 import os
 import platform
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from toolcrib.core.clock import now_ms
 from toolcrib.core.values import to_json
 from toolcrib.store.database import ChainHead, Row, Transaction
 
@@ -29,6 +30,15 @@ def append(transaction: Transaction, record: dict[str, Any]) -> None:
     transaction.head = ChainHead(head.writer, record["seq"], record["hash"])
 
 
+def note_pruning(transaction: Transaction, through_id: int) -> None:
+    """Put on the chain how far payloads were pruned, so that any other loss of one shows."""
+    blanks = dict.fromkeys(("request_id", "tool_name", "caller", "status", "payload"), "")
+    details = to_json({"through": through_id})
+    append(
+        transaction, blanks | {"kind": "prune", "at": now_ms(), "latency_us": 0, "details": details}
+    )
+
+
 def seal(transaction: Transaction) -> None:
     """Note where this writer's chain ends, so that cutting its tail shows."""
     if head := transaction.head:
@@ -39,7 +49,7 @@ def _register_writer(transaction: Transaction) -> ChainHead:
     last = next(transaction.rows("last_writer", {}), None)
     writer: dict[str, Any] = {
         "number": last["number"] + 1 if last else 1,
-        "started_at": time.time_ns() // 1_000_000,
+        "started_at": now_ms(),
         "process": f"{platform.node()}:{os.getpid()}",
     }
     writer["hash"] = _writer_hash(last["hash"] if last else "", writer)
@@ -79,15 +89,22 @@ def verify(transaction: Transaction, progress: Callable[[int], None] | None) -> 
     outcome = Verification()
     writers = list(transaction.rows("all_writers", {}))
     heads = _verify_writers(writers, outcome)
+    last_emptied = pruned_through = 0
     for record in transaction.rows("all_records", {}):
         outcome.records += 1
         if fault := _fault(record, heads.get(record["writer"])):
             outcome.report(f"Record {record['id']} (request {record['request_id']}): {fault}.")
+        elif record["kind"] == "prune":
+            pruned_through = json.loads(record["details"])["through"]
+        if record["payload"] is None:
+            last_emptied = record["id"]
         # Going on from the stored hash reports each fault once, not at every later record.
         if isinstance(record["seq"], int):
             heads[record["writer"]] = ChainHead(record["writer"], record["seq"], record["hash"])
         if progress and outcome.records % _PROGRESS_STEP == 0:
             progress(outcome.records)
+    if last_emptied > pruned_through:
+        outcome.report(f"Record {last_emptied}: its payload was removed before it was due.")
     for writer in writers:
         found = heads[writer["number"]].seq
         if found == 0:
@@ -115,8 +132,9 @@ def _fault(record: Row, head: ChainHead | None) -> str | None:
         return f"its writer's record {head.seq + 1} is missing or out of place"
     if not _gives(lambda: _record_hash(head.hash, record), record["hash"]):
         return "it was edited"
-    if not _gives(lambda: _sha256(record["payload"]), record["payload_digest"]):
-        return "its payload was edited or removed"
+    payload = record["payload"]
+    if payload is not None and not _gives(lambda: _sha256(payload), record["payload_digest"]):
+        return "its payload was edited"
     return None
 
 

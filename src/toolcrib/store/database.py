@@ -29,10 +29,19 @@ class Transaction(Protocol):
 
     def rows(self, query: str, values: Mapping[str, Any]) -> Iterator[Row]: ...
 
+    def own_name(self) -> str:
+        """A name for this process, by which others can tell whether it is alive."""
+
+    def is_alive(self, name: str) -> bool: ...
+
 
 class Database(Protocol):
     path: Path | None
     """Its file, if it is one."""
+
+    @property
+    def exists(self) -> bool:
+        """False until something has been written."""
 
     async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
         """Run `work` in one transaction; it may be run again if the database was busy.
@@ -46,6 +55,10 @@ class Database(Protocol):
 
     def close(self, last: Callable[[Transaction], None]) -> None:
         """Finish the pending writes, run `last` if anything was written, and disconnect."""
+
+
+def first(transaction: Transaction, query: str, values: Mapping[str, Any]) -> Row | None:
+    return next(iter(list(transaction.rows(query, values))), None)
 
 
 @cache

@@ -18,6 +18,7 @@ from typing import Any
 
 from toolcrib.core.errors import StoreError
 from toolcrib.store.database import ChainHead, Row, T, Transaction, named_queries
+from toolcrib.store.owners import Owners
 from toolcrib.store.sqlite_setup import connect
 
 logger = logging.getLogger("toolcrib")
@@ -28,8 +29,11 @@ _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 
 
 class _Transaction:
-    def __init__(self, connection: sqlite3.Connection, head: ChainHead | None) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, head: ChainHead | None, owners: Owners
+    ) -> None:
         self._connection = connection
+        self._owners = owners
         self.head = head
 
     def run(self, query: str, values: Mapping[str, Any]) -> int:
@@ -37,6 +41,13 @@ class _Transaction:
 
     def rows(self, query: str, values: Mapping[str, Any]) -> Iterator[Row]:
         return self._connection.execute(named_queries()[query], values)
+
+    def own_name(self) -> str:
+        self._owners.announce()
+        return self._owners.own
+
+    def is_alive(self, name: str) -> bool:
+        return self._owners.is_alive(name)
 
 
 class SqliteDatabase:
@@ -49,6 +60,11 @@ class SqliteDatabase:
         self._last_queued: Future[Any] | None = None
         self._head: ChainHead | None = None
         self._writes = 0
+        self._owners = Owners(path)
+
+    @property
+    def exists(self) -> bool:
+        return self.path is None or self.path.exists()
 
     async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
         self._writes += 1
@@ -60,7 +76,7 @@ class SqliteDatabase:
             try:
                 if self._connection is not None:
                     return self._transact(self._connection, work)
-            except sqlite3.Error:
+            except (sqlite3.Error, OSError):
                 pass  # the thread tries again, and reports the error if it stays
             finally:
                 self._lock.release()
@@ -84,13 +100,14 @@ class SqliteDatabase:
             logger.warning("The audit chain was left unsealed: %s", error)
         finally:
             self._disconnect()
+            self._owners.withdraw()
 
     def _read_once(self, work: Callable[[Transaction], T]) -> T:
         # Reading a project that has no state yet must not create any.
         path = self.path if self.path and self.path.exists() else None
         with contextlib.closing(connect(path)) as connection:
             connection.execute("BEGIN")
-            return work(_Transaction(connection, None))
+            return work(_Transaction(connection, None, self._owners))
 
     def _write_patiently(
         self, work: Callable[[Transaction], T], durable: bool, deadline: float
@@ -123,7 +140,7 @@ class SqliteDatabase:
                 time.sleep(random.uniform(0.0002, 0.002))
 
     def _transact(self, connection: sqlite3.Connection, work: Callable[[Transaction], T]) -> T:
-        transaction = _Transaction(connection, self._head)
+        transaction = _Transaction(connection, self._head, self._owners)
         connection.execute("BEGIN IMMEDIATE")
         try:
             outcome = work(transaction)

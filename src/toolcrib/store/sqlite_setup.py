@@ -23,6 +23,7 @@ def connect(path: Path | None) -> sqlite3.Connection:
         connection.execute("PRAGMA synchronous = NORMAL")
         # An automatic checkpoint would sync the disk on the event loop.
         connection.execute("PRAGMA wal_autocheckpoint = 0")
+        connection.execute("PRAGMA secure_delete = ON")  # a pruned payload is really gone
         _migrate(connection, path)
     except BaseException:
         connection.close()

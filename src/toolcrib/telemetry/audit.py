@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
+from toolcrib.core.call import Call, Caller
+from toolcrib.core.clock import iso_time, now_ms
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import Code
 from toolcrib.core.result import Result
 from toolcrib.core.values import parse_json, to_json, well_formed
 from toolcrib.store import chain
-from toolcrib.store.database import Database, Row
+from toolcrib.store.database import Database, Row, Transaction
 from toolcrib.telemetry.masking import SecretMasker
 from toolcrib.telemetry.redaction import needs_redaction, redact
-from toolcrib.telemetry.trail import Trail
+from toolcrib.telemetry.trail import Trail, new_request_id
+
+Entry = Callable[[Transaction], None]
+"""Writes one record, as a part of any transaction."""
 
 _LONGEST_LABEL = 256
 _ABRIDGED_TEXT = 1024
@@ -26,26 +30,44 @@ class AuditLog:
         self._masker = masker
         self._largest_payload = largest_payload
 
-    async def record_intent(self, trail: Trail) -> None:
-        """Put on the disk that a write is about to start."""
+    def intent_entry(self, trail: Trail) -> Entry:
+        """Says that a write is about to start."""
         record = self._record("intent", trail, Code.OUTCOME_UNKNOWN, 0, {"reason": "unfinished"})
-        record["payload"] = self._payload(trail, {})
-        await self._database.write(lambda tx: chain.append(tx, record), durable=True)
+        return _entry(record, self._call_payload(trail, {}))
 
-    async def record_call(self, trail: Trail, result: Result) -> None:
+    def call_entry(self, trail: Trail, result: Result) -> Entry:
         error = result.error
         outcome = {
             "reason": error.reason if error else None,
             "retry_count": result.retry_count,
+            "replayed": result.replayed,
             "flags": result.flags,
         }
         latency_us = round(result.latency_ms * 1000)
         record = self._record("call", trail, error.code if error else "ok", latency_us, outcome)
         told = {"message": error.message, "fix": error.fix} if error else {}
-        record["payload"] = self._payload(
-            trail, {"output": result.output, "logs": result.logs, **told}
+        return _entry(
+            record,
+            self._call_payload(trail, {"output": result.output, "logs": result.logs, **told}),
         )
-        await self._database.write(lambda tx: chain.append(tx, record))
+
+    def action_entry(
+        self,
+        action: str,
+        caller: Caller,
+        subject: dict[str, Any],
+        reason: str | None,
+        refusal: str | None,
+    ) -> Entry:
+        """A person's decision. It is listed like a call, under the action's name."""
+        now = now_ms()
+        trail = Trail(Call(action, None, caller, channel="operator"), new_request_id(now), now, 0)
+        subject = {key: value and self._label(value) for key, value in subject.items()}
+        status = Code.PERMISSION_DENIED if refusal else "ok"
+        record = self._record("action", trail, status, 0, {"subject": subject, "step": None})
+        return _entry(
+            record, self._payload({"args": subject | {"reason": reason}, "message": refusal})
+        )
 
     async def latest(self, limit: int | None = None) -> list[dict[str, Any]]:
         """The last `limit` calls, oldest first."""
@@ -80,6 +102,8 @@ class AuditLog:
             "parent_id": call.parent and call.parent.request_id,
             "test": call.trial is not None,
             "step": trail.step,
+            "approval": trail.approval,
+            "duplicate_of": trail.duplicate_of,
             "decisions": [_verdict(decision) for decision in trail.decisions],
             "retry_count": 0,
             **outcome,
@@ -95,7 +119,9 @@ class AuditLog:
             "details": well_formed(to_json(details)),
         }
 
-    def _payload(self, trail: Trail, outcome: dict[str, Any]) -> str:
+    def _call_payload(self, trail: Trail, outcome: dict[str, Any]) -> str:
+        if trail.tool is not None and not trail.tool.contract.security.keeps_payloads:
+            return "{}"
         payload = {
             "args": trail.arguments,
             "repairs": trail.repairs or [],
@@ -103,6 +129,9 @@ class AuditLog:
             "targets": [decision.target for decision in trail.decisions],
             **outcome,
         }
+        return self._payload(payload)
+
+    def _payload(self, payload: dict[str, Any]) -> str:
         text = to_json(payload)
         if self._masker.may_occur_in(text):
             payload = {key: self._masker.value(part) for key, part in payload.items()}
@@ -118,6 +147,11 @@ class AuditLog:
     def _label(self, text: str) -> str:
         """Make a name that the caller chose fit to store."""
         return well_formed(self._masker.text(text)[:_LONGEST_LABEL]).replace("\0", "\ufffd")
+
+
+def _entry(record: dict[str, Any], payload: str) -> Entry:
+    record["payload"] = payload
+    return lambda transaction: chain.append(transaction, record)
 
 
 def _verdict(decision: Decision) -> dict[str, Any]:
@@ -152,7 +186,7 @@ def _view(row: Row) -> dict[str, Any]:
         verdict["target"] = target
     return {
         "request_id": row["request_id"],
-        "time": datetime.fromtimestamp(row["at"] / 1000, UTC).isoformat(timespec="milliseconds"),
+        "time": iso_time(row["at"]),
         "tool_name": row["tool_name"],
         "caller": row["caller"],
         "status": row["status"],

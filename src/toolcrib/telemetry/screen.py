@@ -25,6 +25,9 @@ class Screen:
         masked = scan.text(text)
         return text if self._on_credentials == "flag" else masked, scan.kinds
 
+    def without_secrets(self, value: Any) -> Any:
+        return CredentialScan().value(self._masker.value(value))
+
     def output(self, output: Any, text: str) -> tuple[Any, str, Decision | None]:
         """The output to give, its JSON text, and the decision on any credential in it."""
         if self._masker.may_occur_in(text):

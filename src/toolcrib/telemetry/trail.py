@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from toolcrib.core.call import Call
+from toolcrib.core.clock import now_ms
 from toolcrib.core.decision import Decision
 from toolcrib.core.tool import Tool
 
@@ -19,6 +20,7 @@ class Step(StrEnum):
     ACCESS = "access"
     ARGUMENTS = "arguments"
     RULES = "rules"
+    DUPLICATE = "duplicate"
     APPROVAL = "approval"
     CAPACITY = "capacity"
     EXECUTE = "execute"
@@ -40,16 +42,17 @@ class Trail:
     arguments: Any = None
     """None until they are known to be JSON of an allowed size."""
     repairs: list[str] | None = None
+    approval: dict[str, Any] | None = None
+    duplicate_of: str | None = None
+    is_replayed: bool = False
+    retry_count: int = 0
     decisions: list[Decision] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
 
     @classmethod
     def start(cls, call: Call) -> "Trail":
-        now = time.time_ns() // 1_000_000
-        # A version 7 UUID: ids sort by time, which keeps their index compact.
-        clock, random = f"{now:012x}", os.urandom(9).hex()
-        request_id = f"{clock[:8]}-{clock[8:]}-7{random[:3]}-8{random[3:6]}-{random[6:]}"
-        return cls(call, request_id, now, time.perf_counter())
+        now = now_ms()
+        return cls(call, new_request_id(now), now, time.perf_counter())
 
     def add(self, decision: Decision) -> bool:
         """Keep a decision, unless it is a repeat or one too many."""
@@ -66,3 +69,9 @@ class Trail:
     def flag(self, name: str) -> None:
         if name not in self.flags:
             self.flags.append(name)
+
+
+def new_request_id(now: int) -> str:
+    """A version 7 UUID: ids sort by time, which keeps their index compact."""
+    clock, random = f"{now:012x}", os.urandom(9).hex()
+    return f"{clock[:8]}-{clock[8:]}-7{random[:3]}-8{random[3:6]}-{random[6:]}"

@@ -52,7 +52,8 @@ def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
             if key in keys and keys[key] != value:
                 message = f"It is also given on line {homes[key].line((key,))}. Keep one."
                 findings.append(part.finding("CONTRACT_INVALID", (key,), message))
-            keys[key], homes[key] = value, part
+            keys.setdefault(key, value)
+            homes.setdefault(key, part)
     if not findings and not looks_like_contract(keys):
         return None
 

@@ -17,6 +17,7 @@ from toolcrib.core.values import digest
 from toolcrib.documents.contract_keys import shape_findings
 from toolcrib.documents.document import Document
 from toolcrib.kinds.declaration import Binding, Declaration, Site, declare
+from toolcrib.kinds.guarded_schema import published_schema
 from toolcrib.kinds.python.decorators import Mark, mark_of
 from toolcrib.kinds.python.running import FunctionHandler
 from toolcrib.kinds.python.signature import Signature, SignatureError
@@ -31,10 +32,11 @@ _WHOLE_ARGUMENTS = ("args", "arguments", "params")
 def definition_of(function: Function) -> dict[str, Any]:
     mark = _mark(function)
     signature = Signature(function, mark.scope)
+    request = mark.keys.get("request") or signature.input_schema
     definition = {
         "name": _name(function, mark),
         "description": mark.keys.get("description", signature.description),
-        "inputSchema": mark.keys.get("request") or signature.input_schema,
+        "inputSchema": published_schema(request, Contract(bind=mark.keys.get("bind", {}))),
     }
     output = mark.keys.get("response") or (
         None if "select" in mark.keys else signature.output_schema

@@ -15,7 +15,11 @@ def own_files(
     names = (*DEFINITION_FOLDERS, SETTINGS_FILE, LOCK_FILE)
     # The cache holds native code, and a tool file may be a link to somewhere else.
     runtime = [Path(__file__).parents[2], cache_folder()]
-    database = [Path(f"{state}{end}") for end in ("", "-wal", "-shm", "-journal")] if state else []
+    database = (
+        [Path(f"{state}{end}") for end in ("", "-wal", "-shm", "-journal", "-owners")]
+        if state
+        else []
+    )
     return OwnFiles(
         project,
         definitions=_both_spellings([*(project / name for name in names), *sources, *runtime]),

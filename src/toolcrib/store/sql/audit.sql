@@ -26,8 +26,20 @@ SELECT * FROM audit ORDER BY id;
 -- name: latest_calls
 -- An intent stands for its call until the call's own record is written.
 SELECT * FROM audit AS record
-WHERE kind = 'call' OR (kind = 'intent' AND NOT EXISTS (
+WHERE kind IN ('call', 'action') OR (kind = 'intent' AND NOT EXISTS (
     SELECT 1 FROM audit AS ending
     WHERE ending.request_id = record.request_id AND ending.kind = 'call'
 ))
 ORDER BY id DESC LIMIT :most;
+
+-- name: records_after_pruned
+SELECT id, at FROM audit
+WHERE id > COALESCE((SELECT value FROM marks WHERE name = 'pruned_through'), 0)
+ORDER BY id LIMIT :most;
+
+-- name: prune_payloads
+UPDATE audit SET payload = NULL WHERE id BETWEEN :first AND :last AND kind <> 'prune';
+
+-- name: mark_pruned
+INSERT INTO marks (name, value) VALUES ('pruned_through', :last)
+ON CONFLICT (name) DO UPDATE SET value = :last;

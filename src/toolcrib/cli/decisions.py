@@ -1,0 +1,113 @@
+"""`approvals` and `calls`."""
+
+import click
+
+from toolcrib.cli import options, output
+from toolcrib.cli.options import with_project
+from toolcrib.core.call import Caller
+from toolcrib.core.values import to_json
+
+
+@click.group()
+def approvals() -> None:
+    """List, approve and deny the calls that wait for a person."""
+
+
+@approvals.command("list")
+@options.as_json
+def list_waiting(as_json: bool) -> None:
+    """List the waiting calls, oldest first, with their whole arguments."""
+    waiting = with_project(lambda project: project.desk.waiting(), with_tools=False)
+    if as_json:
+        output.json_value([request.to_dict() for request in waiting])
+    elif not waiting:
+        output.note("No call is waiting for approval.")
+    else:
+        rows = [
+            (
+                each.id,
+                each.tool,
+                each.caller,
+                ", ".join(each.by or ["anyone"]),
+                output.clock(each.expires_at),
+                to_json(each.args),
+            )
+            for each in waiting
+        ]
+        output.table(("ID", "TOOL", "CALLER", "BY", "EXPIRES (UTC)", "ARGUMENTS"), rows)
+
+
+def _decision(name: str, state: str, summary: str) -> None:
+    @approvals.command(name, help=summary)
+    @click.argument("approval_id", metavar="ID")
+    @click.option("--reason", metavar="TEXT", help="For the audit log and, if denied, the caller.")
+    @options.as_json
+    @options.with_caller
+    def command(approval_id: str, reason: str | None, caller: Caller, as_json: bool) -> None:
+        request = with_project(
+            lambda project: project.desk.decide(approval_id, state == "approved", caller, reason),
+            with_tools=False,
+        )
+        if as_json:
+            output.json_value(request.to_dict() | {"state": state, "decided_by": caller.id})
+        else:
+            output.line(
+                f"{state.capitalize()}: {request.tool} {to_json(request.args)}, "
+                f"for {request.caller}."
+            )
+
+
+_decision("approve", "approved", "Let the caller make that exact call once.")
+_decision("deny", "denied", "Refuse that call.")
+
+
+@click.group(invoke_without_command=True)
+@click.option("--unknown", is_flag=True, help="Leave out those that are still running.")
+@options.as_json
+@click.pass_context
+def calls(context: click.Context, unknown: bool, as_json: bool) -> None:
+    """List the writes whose outcome is open, and resolve them."""
+    if context.invoked_subcommand:
+        return
+    found = with_project(lambda project: project.desk.open_writes(), with_tools=False)
+    found = [each for each in found if not unknown or each["state"] == "unknown"]
+    if as_json:
+        output.json_value(found)
+    elif not found:
+        output.note("No write has an unknown outcome.")
+    else:
+        rows = [
+            (
+                e["id"],
+                output.clock(e["time"]),
+                e["tool"],
+                e["caller"],
+                e["state"],
+                e["reason"],
+                output.brief(e["args"]),
+            )
+            for e in found
+        ]
+        output.table(("ID", "TIME (UTC)", "TOOL", "CALLER", "STATE", "REASON", "ARGUMENTS"), rows)
+
+
+@calls.command()
+@click.argument("request_id", metavar="ID")
+@click.option("--applied", is_flag=True, help="It took effect: a repeat stays refused.")
+@click.option("--not-applied", is_flag=True, help="It did not: a repeat may run.")
+@click.option("--reason", required=True, metavar="TEXT", help="How you know, for the audit log.")
+@options.as_json
+@options.with_caller
+def resolve(
+    request_id: str, applied: bool, not_applied: bool, reason: str, caller: Caller, as_json: bool
+) -> None:
+    """Settle a write of unknown outcome, once you have checked the upstream."""
+    if applied == not_applied or not reason.strip():
+        raise click.UsageError("Give one of --applied and --not-applied, and a reason.")
+    with_project(
+        lambda project: project.desk.resolve(request_id, applied, caller, reason), with_tools=False
+    )
+    if as_json:
+        output.json_value({"id": request_id, "applied": applied})
+    else:
+        output.line("Resolved: a repeat is refused." if applied else "Resolved: a repeat may run.")

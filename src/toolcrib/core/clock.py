@@ -1,0 +1,14 @@
+"""Wall-clock time, as the state keeps it."""
+
+import time
+from datetime import UTC, datetime
+
+DAY_MS = 86_400_000
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def iso_time(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,170 @@
+"""Obtains a person's approval for one call: by asking now, or through the durable queue."""
+
+import asyncio
+import json
+import logging
+import re
+import secrets
+from typing import Any
+
+from toolcrib.core.approval import ApprovalRequest
+from toolcrib.core.clock import iso_time, now_ms
+from toolcrib.core.contract import Approval
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.tool import Tool
+from toolcrib.core.values import digest, to_json, well_formed
+from toolcrib.policy.conditions import ConditionError, caller_values, compiled
+from toolcrib.store.database import Database, Row, Transaction, first
+from toolcrib.telemetry.screen import Screen
+from toolcrib.telemetry.trail import Trail
+
+logger = logging.getLogger("toolcrib")
+
+PENDING, APPROVED, DENIED = "pending", "approved", "denied"
+_USUAL_PROMPT = "Allow the tool {toolName} to run?"
+
+
+def is_needed(tool: Tool, trail: Trail) -> bool:
+    rule = tool.contract.approval
+    if rule is None or trail.call.trial:
+        return False
+    try:
+        values = {"args": trail.arguments, "caller": caller_values(trail.call.caller)}
+        return rule.when is None or compiled(rule.when).holds(values)
+    except ConditionError:
+        return True  # in doubt, a person decides
+
+
+def as_request(row: Row) -> ApprovalRequest:
+    roles = None if row["roles"] is None else json.loads(row["roles"])
+    times = iso_time(row["created_at"]), iso_time(row["expires_at"])
+    return ApprovalRequest(
+        row["id"],
+        row["tool_name"],
+        row["caller"],
+        json.loads(row["args"]),
+        row["prompt"],
+        roles,
+        *times,
+    )
+
+
+def decide(
+    transaction: Transaction, approval_id: str, approves: bool, by: str, reason: str | None
+) -> None:
+    state = APPROVED if approves else DENIED
+    values = {
+        "id": approval_id,
+        "state": state,
+        "decided_by": by,
+        "reason": reason,
+        "now": now_ms(),
+    }
+    transaction.run("decide_approval", values)
+
+
+class ApprovalGate:
+    def __init__(self, database: Database, screen: Screen) -> None:
+        self._database = database
+        self._screen = screen
+
+    async def obtain(self, tool: Tool, trail: Trail) -> None:
+        """Leave an unspent approval on the trail, or raise."""
+        call, rule = trail.call, tool.contract.approval
+        assert rule is not None
+        draft = self._draft(tool, trail, rule)
+        # With `by`, whoever is at hand is the requester, who may not decide.
+        ask, answer = (None, None) if rule.by is not None else (call.ask, call.answer)
+        row = await self._database.write(
+            lambda tx: _standing(tx, draft, answer, call.caller.id, queue=ask is None)
+        )
+        if ask is not None and (row is None or row["state"] == PENDING):
+            draft = {**draft, **(row or {})}
+            try:
+                async with asyncio.timeout(rule.expires_ms / 1000):
+                    approves = await ask(as_request(draft))
+            except Exception:
+                logger.warning(
+                    "Asking for approval of %s gave no answer.", tool.name, exc_info=True
+                )
+                approves = None
+            row = await self._database.write(
+                lambda tx: _answered(tx, draft, approves, call.caller.id)
+            )
+        assert row is not None
+        trail.approval = {key: row[key] for key in ("id", "state", "decided_by")}
+        if row["state"] == DENIED:
+            why = f" Their reason: {row['reason']}" if row["reason"] else ""
+            raise CallError(
+                Code.PERMISSION_DENIED, "approval_denied", f"A person declined this call.{why}"
+            )
+        if row["state"] == PENDING:
+            who = f" --caller YOU --role {rule.by[0]}" if rule.by else ""
+            raise CallError(
+                Code.APPROVAL_REQUIRED,
+                "approval_pending",
+                f"This call waits for a person's approval ({row['id']}). "
+                "Once they approve, make exactly the same call again.",
+                fix=f"Run: toolcrib approvals approve {row['id']}{who}",
+                approval_id=row["id"],
+            )
+
+    def _draft(self, tool: Tool, trail: Trail, rule: Approval) -> dict[str, Any]:
+        caller, now = trail.call.caller.id, now_ms()
+        shown = to_json(self._screen.without_secrets(trail.arguments))
+        # A tool's own wording cannot keep the arguments from the person who decides.
+        template = rule.prompt or _USUAL_PROMPT
+        template += "" if "{args}" in template else "\nArguments: {args}"
+        fill = {"{toolName}": tool.name, "{args}": shown}
+        return {
+            "id": f"ap_{secrets.token_hex(8)}",
+            "binding": digest([tool.name, tool.version_hash, caller, trail.arguments]),
+            "tool_name": tool.name,
+            "caller": well_formed(caller),
+            "args": shown,
+            "prompt": re.sub(r"\{toolName\}|\{args\}", lambda match: fill[match[0]], template),
+            "roles": None if rule.by is None else to_json(rule.by),
+            "now": now,
+            "lifetime_ms": rule.expires_ms,
+            "created_at": now,
+            "expires_at": now + rule.expires_ms,
+        }
+
+
+def _standing(
+    transaction: Transaction,
+    draft: dict[str, Any],
+    answer: tuple[str, bool] | None,
+    by: str,
+    *,
+    queue: bool,
+) -> Row | None:
+    """The request that stands for this very call. An answer counts only for such a request."""
+
+    def live() -> list[Row]:
+        return list(
+            transaction.rows(
+                "approvals_for_binding", {"binding": draft["binding"], "now": now_ms()}
+            )
+        )
+
+    if answer is not None and any(row["id"] == answer[0] for row in live()):
+        decide(transaction, answer[0], answer[1], well_formed(by), None)
+    if queue and not live():
+        transaction.run("add_approval", draft | {"now": now_ms()})
+    row = min(live(), key=lambda row: (DENIED, APPROVED, PENDING).index(row["state"]), default=None)
+    if row is not None and row["state"] == DENIED:
+        # A denial is for one use too, so that a changed mind need not wait for it to expire.
+        transaction.run("use_approval", {"id": row["id"], "state": DENIED, "now": 0})
+    return row
+
+
+def _answered(
+    transaction: Transaction, draft: dict[str, Any], approves: bool | None, by: str
+) -> Row | None:
+    transaction.run("forget_expired_approvals", {"now": now_ms()})
+    if first(transaction, "approval_by_id", {"id": draft["id"], "now": 0}) is None:
+        transaction.run("add_approval", draft | {"now": now_ms()})
+    return _standing(
+        transaction, draft, None if approves is None else (draft["id"], approves), by, queue=True
+    )

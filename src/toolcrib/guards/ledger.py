@@ -1,0 +1,127 @@
+"""The transactions that begin and end a call: its keys, its rate, its approval and its record."""
+
+import asyncio
+import contextlib
+import math
+from collections import defaultdict
+
+from toolcrib.core.capabilities import Effect
+from toolcrib.core.clock import now_ms
+from toolcrib.core.contract import Rate
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.result import Result
+from toolcrib.core.tool import Tool
+from toolcrib.core.values import digest
+from toolcrib.core.writes import Writes
+from toolcrib.guards import idempotency
+from toolcrib.store import claims, rates
+from toolcrib.store.claims import RUNNING, Claim
+from toolcrib.store.database import Database, Row, Transaction
+from toolcrib.telemetry.audit import AuditLog
+from toolcrib.telemetry.trail import Trail
+
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 0.25
+
+
+class Ledger:
+    def __init__(self, database: Database, audit: AuditLog) -> None:
+        self._database = database
+        self._audit = audit
+        self._running: dict[str, asyncio.Event] = {}
+
+    async def earlier_call(self, claim: Claim | None, tool: Tool) -> Row | None:
+        """The call that this one repeats. If it is still running, wait for its end."""
+        pause = _FIRST_POLL_SECONDS
+        while claim is not None and claim.keys:
+            earlier = await self._database.write(lambda tx: _find_and_share_keys(tx, claim))
+            if earlier is None or idempotency.may_take_over(earlier, claim, tool):
+                return None
+            if earlier["state"] != RUNNING or earlier["fingerprint"] != claim.fingerprint:
+                return earlier
+            # A call in this process says when it ends; one in another must be polled.
+            ended = self._running.get(earlier["holder"]) or asyncio.Event()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await ended.wait()
+            pause = min(pause * 2, _LONGEST_POLL_SECONDS)
+        return None
+
+    async def begin(self, trail: Trail, tool: Tool, claim: Claim | None, writes: Writes) -> bool:
+        """Spend the rate and the approval, claim the keys and record the intent, all or none.
+
+        False means that another call got to the keys or the approval first.
+        """
+        buckets = {} if trail.call.trial else _buckets(tool, trail.call.caller.id)
+        is_write, approval = tool.effect is not Effect.READ, trail.approval
+        if not (is_write or claim or buckets or approval):
+            return True
+        record_intent = self._audit.intent_entry(trail) if is_write else None
+
+        def reserve(transaction: Transaction) -> tuple[bool, bool]:
+            earlier = claims.find(transaction, claim) if claim else None
+            if (
+                claim
+                and earlier is not None
+                and not idempotency.may_take_over(earlier, claim, tool)
+            ):
+                return False, False
+            if waiting := rates.longest_wait(transaction, buckets):
+                raise _rate_limited(*waiting)
+            use = {"id": approval and approval["id"], "state": "approved", "now": now_ms()}
+            if approval and not transaction.run("use_approval", use):
+                return False, False
+            rates.spend(transaction, buckets)
+            if claim:
+                claims.add(transaction, claim, earlier)
+            if record_intent:
+                record_intent(transaction)
+            return True, earlier is not None
+
+        if claim:
+            # Noted first, since the write goes ahead even if this task is cancelled.
+            self._running.setdefault(trail.request_id, asyncio.Event())
+        has_begun, took_over = await self._database.write(
+            reserve, durable=is_write or bool(approval)
+        )
+        if took_over:
+            writes.begin()  # the earlier attempt is still unanswered
+        return has_begun
+
+    async def end(self, trail: Trail, result: Result, writes: Writes) -> None:
+        """Record the call and settle its claim together, so that neither is without the other."""
+        record = self._audit.call_entry(trail, result)
+        ended = self._running.pop(trail.request_id, None)
+        if ended is None:
+            return await self._database.write(record)
+        error = result.error
+        why_unknown = error.reason if error and error.code == Code.OUTCOME_UNKNOWN else None
+        stored = idempotency.stored_form(result) if result.ok or writes.may_have_happened else None
+
+        def settle(transaction: Transaction) -> None:
+            claims.settle(transaction, trail.request_id, stored, why_unknown)
+            record(transaction)
+
+        try:
+            return await self._database.write(settle)
+        finally:
+            ended.set()
+
+
+def _find_and_share_keys(transaction: Transaction, claim: Claim) -> Row | None:
+    earlier = claims.find(transaction, claim)
+    # A repeat's own new key must find the earlier call from now on too.
+    if earlier is not None and earlier["fingerprint"] == claim.fingerprint:
+        claims.add_keys(transaction, earlier["id"], claim.keys)
+    return earlier
+
+
+def _buckets(tool: Tool, caller: str) -> dict[str, list[Rate]]:
+    buckets = defaultdict(list)
+    for rate in tool.contract.rate_limit:
+        buckets[digest([tool.name, None if rate.is_global else caller])[:32]].append(rate)
+    return buckets
+
+
+def _rate_limited(wait_ms: int, rate: Rate) -> CallError:
+    message = f"The limit of {rate} is used up. Come back in {math.ceil(wait_ms / 1000)} s."
+    return CallError(Code.RATE_LIMITED, "rate_limit", message, retry_after_ms=wait_ms)

@@ -1,0 +1,41 @@
+"""The pipeline's last checks on an output, before it leaves."""
+
+from typing import Any
+
+from toolcrib.core.content import CONTENT_FLAG, ContentBlocks
+from toolcrib.core.values import to_json
+from toolcrib.guards import sizes
+from toolcrib.invocation import Invocation
+from toolcrib.policy.writes import NEEDS_LIVE
+from toolcrib.telemetry.screen import SECRET_DETECTED, Screen
+
+
+def release(output: Any, invocation: Invocation, screen: Screen) -> Any:
+    """Select and validate; mask fields, secrets and credentials; then cap the size."""
+    trail, outputs = invocation.trail, invocation.tool.outputs
+    assert outputs is not None
+    if trail.call.trial:
+        # Code that catches this refusal has still not been tested.
+        for skipped in (each for each in trail.decisions if each.reason == NEEDS_LIVE):
+            raise skipped.refusal()
+    selected = outputs.select(output)
+    if isinstance(selected, ContentBlocks):
+        trail.flag(CONTENT_FLAG)
+    output, text = sizes.plain_output(selected, invocation.limits)
+    outputs.check(output)
+    if invocation.tool.contract.security.mask:
+        output = outputs.mask(output)
+        text = to_json(output)
+    released = screened(output, text, invocation, screen)
+    if released is not output:
+        outputs.check_published(released)  # a client would throw away what breaks the schema
+    return released
+
+
+def screened(output: Any, text: str, invocation: Invocation, screen: Screen) -> Any:
+    output, text, on_credentials = screen.output(output, text)
+    if on_credentials is not None:
+        invocation.trail.flag(SECRET_DETECTED)
+        invocation.enforce(on_credentials)
+    sizes.check_output_size(output, text, invocation.limits)
+    return output

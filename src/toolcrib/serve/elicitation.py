@@ -1,0 +1,72 @@
+"""Asks an MCP client's user to approve a call, in either protocol era.
+
+Older revisions send the question in the middle of the call. From 2026-07-28 the call returns the
+question, and the client repeats the call with the answer. Its state is then just the request's id
+in the store, where it is tied to the caller and arguments and can be used once, so it needs no
+seal and works on any process.
+"""
+
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
+
+from toolcrib.core.approval import ApprovalRequest
+from toolcrib.core.call import Call
+from toolcrib.core.result import Result
+
+_QUESTION = "approval"
+_NO_FIELDS = {"type": "object", "properties": {}}
+_FORMS = types.ClientCapabilities(
+    elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
+)
+
+
+class Elicitation:
+    def __init__(self, request: ServerRequestContext[Any, Any], *, is_legacy: bool) -> None:
+        self._request = request
+        self._is_legacy = is_legacy
+        self._question: ApprovalRequest | None = None
+
+    def attach(self, call: Call, params: types.CallToolRequestParams) -> None:
+        session = self._request.session
+        if not session.check_client_capability(_FORMS):
+            return
+        if self._is_legacy:
+            call.ask = self._ask_now if session.can_send_request else None
+            return
+        call.ask = self._ask_in_reply
+        answer = (params.input_responses or {}).get(_QUESTION)
+        if params.request_state and isinstance(answer, types.ElicitResult):
+            call.answer = params.request_state, _approves(answer)
+
+    def question_for(self, result: Result) -> types.InputRequiredResult | None:
+        approval_id = result.error.approval_id if result.error else None
+        if self._question is None or approval_id is None:
+            return None
+        form = types.ElicitRequestFormParams(
+            message=self._question.prompt, requested_schema=_NO_FIELDS
+        )
+        return types.InputRequiredResult(
+            input_requests={_QUESTION: types.ElicitRequest(params=form)}, request_state=approval_id
+        )
+
+    async def _ask_now(self, question: ApprovalRequest) -> bool | None:
+        request = self._request
+        try:
+            return _approves(
+                await request.session.elicit_form(question.prompt, _NO_FIELDS, request.request_id)
+            )
+        except MCPError:
+            return None
+
+    async def _ask_in_reply(self, question: ApprovalRequest) -> None:
+        self._question = question
+
+
+def _approves(answer: types.ElicitResult) -> bool:
+    # Some clients add a tick box of their own to an empty form.
+    return answer.action == "accept" and all(
+        value is not False for value in (answer.content or {}).values()
+    )

@@ -1,0 +1,121 @@
+"""Claims on idempotency keys, and the fate of the writes behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from toolcrib.core.clock import now_ms
+from toolcrib.store.database import Row, Transaction, first
+
+RUNNING, DONE, UNKNOWN = "running", "done", "unknown"
+RESOLVED_APPLIED = "resolved_applied"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    request_id: str
+    tool_name: str
+    caller: str
+    keys: Sequence[str]
+    """Digests. A write without any is still tracked while its outcome is open."""
+    fingerprint: str
+    is_write: bool
+    window_ms: int | None
+    lease_ms: int
+    """How long it can possibly run."""
+
+
+def find(transaction: Transaction, claim: Claim) -> Row | None:
+    """The earlier claim that stands most in this one's way."""
+    found = []
+    for digest in claim.keys:
+        row = first(transaction, "claim_by_key", {"digest": digest})
+        if row is not None and (current := _up_to_date(transaction, row)) is not None:
+            found.append(current)
+    order = (UNKNOWN, RUNNING, DONE)
+    return min(
+        found,
+        key=lambda r: (r["fingerprint"] == claim.fingerprint, order.index(r["state"])),
+        default=None,
+    )
+
+
+def add(transaction: Transaction, claim: Claim, taking_over: Row | None) -> None:
+    now = now_ms()
+    lease = {"owner": transaction.own_name(), "lease_until": now + claim.lease_ms}
+    if taking_over is None:
+        facts = {
+            key: getattr(claim, key) for key in ("tool_name", "caller", "fingerprint", "window_ms")
+        }
+        facts["first_key"] = next(iter(claim.keys), None)
+        transaction.run(
+            "add_claim",
+            {"id": claim.request_id, "now": now, "is_write": int(claim.is_write), **facts, **lease},
+        )
+    else:
+        transaction.run(
+            "take_over_claim", {"id": taking_over["id"], "holder": claim.request_id, **lease}
+        )
+    add_keys(transaction, taking_over["id"] if taking_over else claim.request_id, claim.keys)
+
+
+def add_keys(transaction: Transaction, claim_id: str, keys: Sequence[str]) -> None:
+    for digest in keys:
+        transaction.run("add_claim_key", {"digest": digest, "id": claim_id})
+
+
+def settle(
+    transaction: Transaction, holder: str, result: str | None, why_unknown: str | None
+) -> None:
+    """With neither a result nor a doubt, the call did nothing and its keys are free again."""
+    row = first(transaction, "claim_by_holder", {"holder": holder})
+    if row is None or row["state"] == DONE:
+        return
+    if why_unknown is not None or (result is None and row["id"] != holder):
+        transaction.run(
+            "mark_claim_unknown", {"id": row["id"], "reason": why_unknown or row["reason"]}
+        )
+    elif result is None:
+        remove(transaction, row["id"])
+    else:
+        finish(transaction, row["id"], result, None)
+
+
+def finish(transaction: Transaction, claim_id: str, result: str | None, reason: str | None) -> None:
+    values = {"id": claim_id, "result": result, "reason": reason, "now": now_ms()}
+    if not transaction.run("finish_claim", values):
+        remove(transaction, claim_id)  # it has no key by which anything could find it
+
+
+def remove(transaction: Transaction, claim_id: str) -> None:
+    transaction.run("remove_claim_keys", {"id": claim_id})
+    transaction.run("remove_claim", {"id": claim_id})
+
+
+def unsettled(transaction: Transaction) -> list[Row]:
+    rows = list(transaction.rows("unsettled_claims", {}))
+    return list(filter(None, (_up_to_date(transaction, row) for row in rows)))
+
+
+def by_request(transaction: Transaction, request_id: str) -> Row | None:
+    row = first(transaction, "claim_by_request", {"id": request_id})
+    return row and _up_to_date(transaction, row)
+
+
+def _up_to_date(transaction: Transaction, row: Row) -> Row | None:
+    """Apply what time and death have done to a claim. An unknown outcome never expires."""
+    now = now_ms()
+    if row["state"] == DONE and row["expires_at"] is not None and row["expires_at"] <= now:
+        remove(transaction, row["id"])
+        return None
+    if row["state"] != RUNNING:
+        return row
+    is_alive = transaction.is_alive(row["owner"])
+    if is_alive and now <= row["lease_until"]:
+        return row
+    if not row["is_write"]:
+        remove(transaction, row["id"])
+        return None
+    change: dict[str, Any] = {"id": row["id"], "reason": "timeout" if is_alive else "process_died"}
+    transaction.run("mark_claim_unknown", change)
+    return {**row, **change, "state": UNKNOWN}

@@ -1,0 +1,46 @@
+-- name: claim_by_key
+SELECT claims.* FROM claim_keys JOIN claims ON claims.id = claim_keys.claim WHERE digest = :digest;
+
+-- name: claim_by_holder
+SELECT * FROM claims WHERE holder = :holder;
+
+-- name: claim_by_request
+SELECT * FROM claims WHERE id = :id OR holder = :id;
+
+-- name: unsettled_claims
+SELECT claims.*, (
+    SELECT payload FROM audit WHERE request_id = claims.id AND kind = 'intent'
+) AS payload
+FROM claims WHERE state <> 'done' AND is_write = 1 ORDER BY started_at;
+
+-- name: add_claim
+INSERT INTO claims (
+    id, holder, tool_name, caller, fingerprint, first_key, is_write,
+    state, owner, started_at, lease_until, window_ms
+) VALUES (
+    :id, :id, :tool_name, :caller, :fingerprint, :first_key, :is_write,
+    'running', :owner, :now, :lease_until, :window_ms
+);
+
+-- name: add_claim_key
+INSERT INTO claim_keys (digest, claim) VALUES (:digest, :id) ON CONFLICT DO NOTHING;
+
+-- name: take_over_claim
+UPDATE claims SET holder = :holder, state = 'running', owner = :owner, lease_until = :lease_until
+WHERE id = :id;
+
+-- name: mark_claim_unknown
+UPDATE claims SET state = 'unknown', reason = :reason WHERE id = :id;
+
+-- name: finish_claim
+UPDATE claims SET state = 'done', reason = :reason, result = :result, expires_at = :now + window_ms
+WHERE id = :id AND EXISTS (SELECT 1 FROM claim_keys WHERE claim = :id);
+
+-- name: remove_claim
+DELETE FROM claims WHERE id = :id;
+
+-- name: remove_claim_keys
+DELETE FROM claim_keys WHERE claim = :id;
+
+-- name: expired_claims
+SELECT id FROM claims WHERE expires_at <= :now LIMIT :most;
