@@ -27,6 +27,7 @@ TICKET = {
 }
 HELPDESK_CALLS = [
     ("open_ticket", TICKET),
+    ("open_ticket", TICKET),  # a repeat gets the same ticket
     ("ticket_status", {"id": "T-1"}),
     ("open_ticket", {"queue": "fax", "summary": "The fax machine is out of paper."}),
 ]

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from toolcrib.core.names import did_you_mean
+from toolcrib.guards.resources import Resource
 from toolcrib.project import Project
 from toolcrib.runtime import Runtime
 from toolcrib.sandbox.http.scripted import ScriptedHttp, ScriptedTransport, SentRequest
@@ -28,4 +30,10 @@ def open_project(
     """
     given = {getattr(key, "name", key): value for key, value in (resources or {}).items()}
     stand_ins = StandIns(variables or {}, given, ScriptedTransport(http or ScriptedHttp()))
-    return Runtime(Project(path, state=IN_MEMORY, tools=tools, stand_ins=stand_ins))
+    runtime = Runtime(Project(path, state=IN_MEMORY, tools=tools, stand_ins=stand_ins))
+    for name in given.keys() - Resource.known_names:
+        runtime.close()  # or the test would open the real resource
+        raise ValueError(
+            f"No @resource is called '{name}'.{did_you_mean(name, Resource.known_names)}"
+        )
+    return runtime

@@ -4,17 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from toolcrib.authoring.doubts import guard_doubts, schema_doubts, variable_doubts
 from toolcrib.catalog import Catalog
-from toolcrib.core.errors import Code
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
 from toolcrib.core.tool import State, Tool
 from toolcrib.documents.settings import Configuration
-from toolcrib.guards.retries import NEVER_RETRIED
 from toolcrib.policy.conditions import compiled
 from toolcrib.policy.globs import matches_name
 from toolcrib.policy.grants import covers
-from toolcrib.schema.field_masks import is_declared, steps_of
 from toolcrib.schema.walk import declared_properties
 
 
@@ -43,9 +41,15 @@ async def check_project(
         findings += [
             Finding("warning", code, file, line, "", text, tool.name) for code, text in remarks
         ]
+        doubts = {
+            "GUARD_DOUBTFUL": guard_doubts(tool),
+            "SCHEMA_DOUBTFUL": schema_doubts(tool.contract),
+            "VARIABLE_DOUBTFUL": variable_doubts(tool.contract),
+        }
         findings += [
-            Finding("warning", "GUARD_DOUBTFUL", file, line, key, text, tool.name)
-            for key, text in _doubts(tool)
+            Finding("warning", code, file, line, key, text, tool.name)
+            for code, found in doubts.items()
+            for key, text in found
         ]
         findings += _unknown_arguments(tool, configuration)
         if tool.handler is not None and tool.state is not State.UNAVAILABLE:
@@ -74,27 +78,6 @@ def _settings_that_reach_nothing(
         if not any(matches_name(name, [pattern]) for name in names):
             message = f"'{pattern}' matches no tool.{did_you_mean(pattern, names)}"
             yield document.finding("DENY_UNUSED", ("policy", "deny_tools"), message, "warning")
-
-
-def _doubts(tool: Tool) -> Iterator[tuple[str, str]]:
-    """Guards that are valid, but that probably do not do what their author meant."""
-    contract = tool.contract
-    known = {*Code, *contract.errors}
-    for code in contract.retry.retry_on:
-        if code in NEVER_RETRIED or (code not in known and not tool.is_unconfined):
-            yield "retry.retry_on", f"{code} is never retried.{did_you_mean(code, known - {code})}"
-    shape = contract.response or {}
-    if not shape and isinstance(contract.select, dict):
-        shape = {"properties": dict.fromkeys(contract.select, True)}
-    for mask in contract.security.mask:
-        if not is_declared(shape, steps_of(mask.field), shape):
-            yield "security.mask", f"The output, after select, declares no field '{mask.field}'."
-    if contract.idempotency.header and not tool.capabilities.uses_network:
-        yield "idempotency.header", "The tool makes no request that could carry it."
-    when = contract.approval.when if contract.approval else None
-    declared = declared_properties(contract.request)
-    for name in sorted(compiled(when).fields("args") - declared.keys()) if when else ():
-        yield "approval.when", f"'{name}' is not an argument.{did_you_mean(name, declared)}"
 
 
 def _unknown_arguments(tool: Tool, configuration: Configuration) -> Iterator[Finding]:

@@ -114,10 +114,10 @@ class ToolError(CallError):
             message = code_or_message or "The tool failed."
         else:
             code = code or code_or_message
-        code = code or Code.TOOL_ERROR
+        code = str(code or Code.TOOL_ERROR).upper()
         if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,63}", code):
             raise ValueError(
-                "a ToolError's code comes first, in capitals: ToolError('CODE', 'why')"
+                "a ToolError's code comes first, as one word: ToolError('CODE', 'why')"
             )
         super().__init__(
             code, "raised", str(message), guidance=guidance, retry_after_ms=retry_after_ms

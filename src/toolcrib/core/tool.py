@@ -136,6 +136,8 @@ class Tool:
     output_schema: dict[str, Any] | None = None
     runtime_arguments: frozenset[str] = frozenset()
     """Those that a call may carry for the runtime alone, and that the handler never gets."""
+    password_keys: frozenset[str] = frozenset()
+    """Argument names, at any depth, whose values are never stored."""
     arguments: Arguments | None = None
     outputs: Outputs | None = None
     handler: Handler | None = None

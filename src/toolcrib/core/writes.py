@@ -62,7 +62,5 @@ class Writes:
             Code.PERMISSION_DENIED,
         ):
             error.message = f"A write happened before this failure. {error.message}"
-            error.guidance = (
-                "Do not repeat the write. Use a read to ask for less, or tell the user."
-            )
+            error.guidance = "Do not repeat the write. Read what it did, or tell the user."
         return error

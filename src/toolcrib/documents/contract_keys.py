@@ -44,6 +44,8 @@ def shape_findings(document: Document) -> Iterator[Finding]:
         message = problem.message
         if problem.location in (("request",), ("response",)):
             message += " A schema is JSON Schema; protobuf is not read."
+        elif problem.location == ("run", "python"):
+            message = "expected module:function, such as handlers:create_ticket."
         yield document.finding("CONTRACT_INVALID", problem.location, message)
 
 

@@ -19,6 +19,8 @@ class Block:
     text: str
     line: int
     language: str = ""
+    heading: str = ""
+    """The nearest one above it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Markdown:
     body: str = ""
     first_paragraph: str = ""
     fences: list[Block] = field(default_factory=list)
+    loose_code: list[Block] = field(default_factory=list)
+    """Indented code, and fences that are none: indented, or behind one that was left open."""
     tables: list[Table] = field(default_factory=list)
 
 
@@ -48,15 +52,27 @@ def read_markdown(text: str) -> Markdown:
         # Blank lines take its place, so that the body keeps its line numbers.
         page.body = "\n" * text.count("\n", 0, closing.end()) + text[closing.end() :]
     tokens = iter(_parser().parse(page.body))
+    heading = ""
     for token in tokens:
         line = token.map[0] + 1 if token.map else 1
         if token.type == "fence":
             language = re.split(r"[\s{,:]", token.info.strip().lower())[0]
-            page.fences.append(Block(token.content, line + 1, language))
+            page.fences.append(Block(token.content, line + 1, language, heading))
+            if inner := re.search(rf"^ *{token.markup}+\w", token.content, re.MULTILINE):
+                line += 1 + token.content.count("\n", 0, inner.start())
+                page.loose_code.append(Block(token.content[inner.start() :], line, "", heading))
+        elif token.type == "code_block":
+            page.loose_code.append(Block(token.content, line, "", heading))
+        elif token.type == "heading_open":
+            heading = next(tokens).content
         elif token.type == "table_open":
             page.tables.append(Table(line, _rows(tokens)))
-        elif token.type == "paragraph_open" and token.level == 0 and not page.first_paragraph:
-            page.first_paragraph = " ".join(next(tokens).content.split())
+        elif token.type == "paragraph_open":
+            prose = next(tokens).content
+            if re.search(r"^\s*(```|~~~)", prose, re.MULTILINE):
+                page.loose_code.append(Block(prose, line, "", heading))
+            elif token.level == 0 and not page.first_paragraph:
+                page.first_paragraph = " ".join(prose.split())
     return page
 
 

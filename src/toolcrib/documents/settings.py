@@ -18,7 +18,7 @@ from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.document import Document
 from toolcrib.documents.policy_tables import PolicyTables
 from toolcrib.documents.shapes import shape
-from toolcrib.documents.text import TextFile, UnreadableError, read_text
+from toolcrib.documents.text import TextFile, UnreadableError, naming_paste_damage, read_text
 from toolcrib.documents.toml_text import read_toml
 from toolcrib.documents.variables import Variables, read_dotenv
 from toolcrib.schema.problems import Problem
@@ -49,7 +49,9 @@ def _read_document(root: Path | None, file: TextFile | None) -> Document:
     try:
         if file is None and root is not None and os.path.lexists(root / SETTINGS_FILE):
             file = read_text(root / SETTINGS_FILE, Limits().max_document_bytes)
-        return read_toml(file.unix_text if file else "", SETTINGS_FILE)
+        file = file or TextFile("")
+        with naming_paste_damage(file):
+            return read_toml(file.unix_text, SETTINGS_FILE)
     except UnreadableError as error:
         finding = Finding("error", _INVALID, SETTINGS_FILE, error.line, "", str(error))
         raise ProjectError(str(finding)) from None

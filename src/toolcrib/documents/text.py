@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,3 +95,20 @@ def write_atomically(path: Path, data: bytes) -> None:
         staged.replace(target)
     finally:
         staged.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def naming_paste_damage(file: TextFile) -> Iterator[None]:
+    """A parser's own words for what copying from a page leaves behind do not help."""
+    try:
+        yield
+    except UnreadableError as error:
+        lines = file.unix_text.split("\n")
+        at = max((error.line or 1) - 1, 0)
+        near = "".join(lines[max(at - 1, 0) : at + 1])
+        if file.text.lstrip().startswith("```"):
+            raise UnreadableError("It is wrapped in a Markdown fence. Remove that.", 1) from None
+        if "\u00a0" in near:
+            hint = "There is a no-break space (U+00A0) on or before this line; retype it."
+            raise UnreadableError(f"{error} {hint}", error.line) from None
+        raise

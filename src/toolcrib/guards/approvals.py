@@ -15,6 +15,7 @@ from toolcrib.core.tool import Tool
 from toolcrib.core.values import digest, to_json, well_formed
 from toolcrib.policy.conditions import ConditionError, caller_values, compiled
 from toolcrib.store.database import Database, Row, Transaction, first
+from toolcrib.telemetry.redaction import without_passwords
 from toolcrib.telemetry.screen import Screen
 from toolcrib.telemetry.trail import Trail
 
@@ -111,7 +112,8 @@ class ApprovalGate:
 
     def _draft(self, tool: Tool, trail: Trail, rule: Approval) -> dict[str, Any]:
         caller, now = trail.call.caller.id, now_ms()
-        shown = to_json(self._screen.without_secrets(trail.arguments))
+        arguments = without_passwords(trail.arguments, tool.password_keys)
+        shown = to_json(self._screen.without_secrets(arguments))
         # A tool's own wording cannot keep the arguments from the person who decides.
         template = rule.prompt or _USUAL_PROMPT
         template += "" if "{args}" in template else "\nArguments: {args}"

@@ -7,7 +7,7 @@ import logging
 import traceback
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from toolcrib.core.errors import CallError, Code
 
@@ -24,6 +24,10 @@ class Resource(Generic[T]):
     """What `@resource` makes of an async generator."""
 
     open: Callable[..., AsyncIterator[T]]
+    known_names: ClassVar[set[str]] = set()
+
+    def __post_init__(self) -> None:
+        self.known_names.add(self.name)
 
     @property
     def name(self) -> str:

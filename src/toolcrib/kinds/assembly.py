@@ -27,6 +27,7 @@ from toolcrib.policy.grants import granted_to
 from toolcrib.schema.arguments import ArgumentSchema, object_schema
 from toolcrib.schema.outputs import OutputSchema
 from toolcrib.schema.validator import require_valid
+from toolcrib.schema.walk import password_names
 
 logger = logging.getLogger("toolcrib")
 
@@ -124,6 +125,7 @@ class Assembler:
             runtime_arguments=frozenset(
                 [CORRELATION_ID] if accepted is not contract.request else []
             ),
+            password_keys=password_names(accepted),
             is_unconfined=is_unconfined,
             version_hash=digest([content_hash, overrides]),
             handler=binding.handler if binding else None,

@@ -12,7 +12,7 @@ from toolcrib.core.limits import Limits
 from toolcrib.core.names import portable_name
 from toolcrib.core.tool import Source
 from toolcrib.documents.layout import Layout
-from toolcrib.documents.text import TextFile, UnreadableError, read_text
+from toolcrib.documents.text import TextFile, UnreadableError, naming_paste_damage, read_text
 from toolcrib.kinds.assembly import Assembler
 from toolcrib.kinds.declaration import Declaration
 from toolcrib.kinds.python.discovery import PythonCode
@@ -39,7 +39,8 @@ def load_catalog(layout: Layout, assembler: Assembler, given: Iterable[object] =
 
 
 def declarations_in(file: TextFile, path: Path, label: str) -> Reading:
-    found = TEXT_FORMATS[path.suffix.lower()][0](file, label)
+    with naming_paste_damage(file):
+        found = TEXT_FORMATS[path.suffix.lower()][0](file, label)
     if found is None:
         return None
     return [replace(each, source=replace(each.source, path=path)) for each in found]

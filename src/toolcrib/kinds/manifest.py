@@ -1,5 +1,6 @@
 """Static manifests: names, descriptions and schemas, with no implementation."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from toolcrib.core.values import Location, digest
 from toolcrib.documents.contract_keys import key_names, shape_findings
 from toolcrib.documents.document import Document
+from toolcrib.documents.stray_guards import guard_resembling, letters_of
 from toolcrib.kinds.declaration import Declaration, declare
 
 KIND = "manifest"
@@ -85,8 +87,26 @@ def _declare(entry: Document) -> Declaration:
 
     document = replace(entry, value=keys, find_line=find_line)
     findings = [replace(each, code="MANIFEST_INVALID") for each in shape_findings(document)]
-    if "name" not in keys:
-        message = "is required but missing. A provider's own built-in tools cannot be served."
+    is_built_in = "request" not in keys and re.search(r"_\d{8}$", str(written.get("type")))
+    if "name" not in keys or is_built_in:
+        lack = "" if "name" in keys else "is required but missing. "
+        message = f"{lack}A provider's own built-in tools cannot be served."
         findings.append(document.finding("MANIFEST_INVALID", ("name",), message))
+    for key in (old for old, new in renamed.items() if new not in keys):
+        if meant := _meant_by(key, keys):
+            message = f"This key would be passed over. Write '{meant}', or 'x-{key}' to keep it."
+            findings.append(entry.finding("MANIFEST_INVALID", (key,), message))
     content_hash = digest({key: value for key, value in keys.items() if key != "draft"})
     return declare(document, KIND, keys.get("name"), findings, keys=keys, content_hash=content_hash)
+
+
+def _meant_by(key: str, keys: dict[str, Any]) -> str | None:
+    """The guard or schema that the tool would be served without."""
+    letters = letters_of(key)
+    if key.startswith("x-"):
+        return None
+    if "request" not in keys and letters in ("inputschema", "schema", "params", "arguments"):
+        return "inputSchema"
+    if "response" not in keys and letters == "outputschema":
+        return "outputSchema"
+    return guard_resembling(key)

@@ -68,7 +68,7 @@ def _selector(select: Any, location: Location) -> Callable[[Any], Any]:
     try:
         expression = jmespath.compile(select)
     except jmespath.exceptions.JMESPathError as error:
-        cause = str(error).splitlines()[0]
+        cause = str(error).splitlines()[0].removesuffix(", for expression:")
         raise ContractError(
             location, f"It is neither a dotted path nor JMESPath: {cause}"
         ) from None

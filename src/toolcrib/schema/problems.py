@@ -100,6 +100,8 @@ def _explain(error: ValidationError, schema: Any, root: Any) -> Iterator[Problem
     elif keyword in _EXPECTATIONS:
         bound = to_json(node.get(keyword, next(iter(facts.values()), None)))
         expected = _EXPECTATIONS[keyword].format(bound)
+        if keyword == "format" and bound in ('"date-time"', '"time"'):
+            expected += ", which ends in Z or an offset such as +01:00"
         yield Problem(location, keyword, f"expected {expected}, got {quote(value)}.")
     else:
         yield Problem(location, keyword, f"{quote(value)} breaks the schema's rule '{keyword}'.")

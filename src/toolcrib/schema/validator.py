@@ -39,6 +39,8 @@ def require_valid(schema: dict[str, Any] | None, location: tuple[str, ...]) -> N
             Validator(schema)
     except InvalidSchemaError as error:
         message = f"It is not valid JSON Schema: {error}"
+        if error.location[-1:] == ("type",):
+            message += ". Types are in lower case: object, array, string, integer, number, boolean."
         if "retriev" in str(error).lower():
             message = "A $ref to another file or a URL is never fetched. Put it under $defs."
         raise ContractError((*location, *error.location), message, "SCHEMA_INVALID") from None

@@ -4,7 +4,15 @@ import urllib.parse
 from collections.abc import Iterator
 from typing import Any
 
+from toolcrib.core.values import Location
+
 Schema = dict[str, Any]
+
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_SCHEMAS = (
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames"),
+)
 
 
 def resolve(reference: str, root: Schema) -> Any:
@@ -60,3 +68,29 @@ def types_of(node: Any, root: Schema) -> set[str]:
     """The JSON types that it names. Empty means that it names none."""
     declared = (part.get("type", ()) for part in possibly_applying(node, root))
     return {name for kinds in declared for name in ([kinds] if isinstance(kinds, str) else kinds)}
+
+
+def subschemas(node: Any, location: Location = ()) -> Iterator[tuple[Location, Schema]]:
+    """The schema and each one inside it. Property names and data are not taken for keywords."""
+    if not isinstance(node, dict):
+        return
+    yield location, node
+    for key, value in node.items():
+        if key in _NAMED_SCHEMAS and isinstance(value, dict):
+            for name, child in value.items():
+                yield from subschemas(child, (*location, key, name))
+        elif key in _SCHEMAS and isinstance(value, list):
+            for index, child in enumerate(value):
+                yield from subschemas(child, (*location, key, index))
+        elif key in _SCHEMAS:
+            yield from subschemas(value, (*location, key))
+
+
+def password_names(schema: Schema) -> frozenset[str]:
+    """The properties, at any depth, that are declared with `format: password`."""
+    return frozenset(
+        name
+        for _, node in subschemas(schema)
+        for name, child in node.get("properties", {}).items()
+        if any(part.get("format") == "password" for part in possibly_applying(child, schema))
+    )

@@ -129,12 +129,15 @@ class AuditLog:
             "targets": [decision.target for decision in trail.decisions],
             **outcome,
         }
-        return self._payload(payload)
+        return self._payload(payload, trail.tool.password_keys if trail.tool else frozenset())
 
-    def _payload(self, payload: dict[str, Any]) -> str:
+    def _payload(self, payload: dict[str, Any], password_keys: frozenset[str] = frozenset()) -> str:
         text = to_json(payload)
         if self._masker.may_occur_in(text):
             payload = {key: self._masker.value(part) for key, part in payload.items()}
+            text = to_json(payload)
+        if password_keys:  # before abridging, which would turn them into text
+            payload = redact(payload, password_keys)
             text = to_json(payload)
         if len(text) > self._largest_payload:
             payload = {k: part if k == "targets" else _abridge(part) for k, part in payload.items()}

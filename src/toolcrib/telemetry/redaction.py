@@ -1,6 +1,7 @@
 """What an audit payload loses beyond secrets: personal data, and the values of telling keys."""
 
 import re
+from collections.abc import Callable, Collection
 from typing import Any
 
 from toolcrib.core.values import leaves
@@ -45,9 +46,12 @@ def needs_redaction(text: str) -> bool:
     return _MAY_NEED_WORK.search(text.lower()) is not None or may_hold_credentials(text)
 
 
-def redact(payload: dict[str, Any]) -> dict[str, Any]:
+def redact(payload: dict[str, Any], password_keys: Collection[str] = ()) -> dict[str, Any]:
+    def is_telling(key: str) -> bool:
+        return key in password_keys or _TELLING_KEY.search(key) is not None
+
     hidden: set[str] = set()
-    payload = {key: _hide_by_key(part, hidden) for key, part in payload.items()}
+    payload = {key: _hide_by_key(part, hidden, is_telling) for key, part in payload.items()}
     # A password that came as an argument may come back in the output, a log or an error.
     echoes = sorted((text for text in hidden if len(text) >= _SHORTEST_ECHO), key=len, reverse=True)
     scan = CredentialScan()
@@ -64,20 +68,24 @@ def redact(payload: dict[str, Any]) -> dict[str, Any]:
     return {key: map_text(part, clean) for key, part in payload.items()}
 
 
-def _hide_by_key(value: Any, hidden: set[str]) -> Any:
+def without_passwords(value: Any, password_keys: Collection[str]) -> Any:
+    return _hide_by_key(value, set(), password_keys.__contains__)
+
+
+def _hide_by_key(value: Any, hidden: set[str], is_telling: Callable[[str], bool]) -> Any:
     if isinstance(value, list):
-        return [_hide_by_key(item, hidden) for item in value]
+        return [_hide_by_key(item, hidden, is_telling) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
     for key, item in value.items():
-        if _TELLING_KEY.search(key) and not isinstance(item, bool | None):
+        if is_telling(key) and not isinstance(item, bool | None):
             hidden.update(
                 str(leaf) for _, leaf in leaves(item) if not isinstance(leaf, bool | None)
             )
             kept[key] = MASK
         else:
-            kept[key] = _hide_by_key(item, hidden)
+            kept[key] = _hide_by_key(item, hidden, is_telling)
     return kept
 
 

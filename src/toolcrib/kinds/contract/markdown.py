@@ -1,6 +1,5 @@
 """A Markdown contract: front matter, fenced YAML, an error table and a change log."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -14,14 +13,10 @@ from toolcrib.documents.markdown_text import Block, Markdown, Table, read_markdo
 from toolcrib.documents.text import UnreadableError
 from toolcrib.documents.yaml_text import read_yaml
 from toolcrib.kinds.contract.reader import declare_contract, looks_like_contract
+from toolcrib.kinds.contract.unread_blocks import top_keys, unread_guards, unread_schemas
 from toolcrib.kinds.declaration import Declaration
 
-_GUARDS = (
-    *("allowed_roles", "approval", "bind", "environments", "idempotency", "preconditions"),
-    *("rate_limit", "security", "sla_ms"),
-)
 _NEVER_CONTRACTS = ("readme", "changelog", "contributing", "license")
-_TOP_KEY = re.compile(r"""^( *)["']?([\w-]+)["']? *:(?:\s|$)""", re.MULTILINE)
 _LOG_HEADING = re.compile(
     r"^#+[ \t]*change[ \t]?log\b.*\n((?:(?!#).*\n?)*)", re.IGNORECASE | re.MULTILINE
 )
@@ -38,7 +33,8 @@ def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
     page = read_markdown(text)
     keys: dict[str, Any] = {}
     homes: dict[str, Document] = {}
-    findings = [*_blocks_passed_over(page, file)]
+    unread = [*(each for each in page.fences if not _is_contract_block(each)), *page.loose_code]
+    findings = [*unread_guards(unread, file)]
     for block in filter(None, [page.front_matter, *filter(_is_contract_block, page.fences)]):
         try:
             part = read_yaml(block.text, file, block.line)
@@ -56,6 +52,7 @@ def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
             homes.setdefault(key, part)
     if not findings and not looks_like_contract(keys):
         return None
+    findings += unread_schemas(unread, keys, file)
 
     def find_line(location: Location) -> int | None:
         return homes[str(location[0])].line(location) if location and location[0] in homes else 1
@@ -63,34 +60,8 @@ def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
     return [declare_contract(Document(file, _with_prose(keys, page), find_line), findings)]
 
 
-def _top_keys(block: Block) -> list[str]:
-    found = _TOP_KEY.findall(block.text)
-    return [key for indent, key in found if indent == found[0][0]]
-
-
 def _is_contract_block(block: Block) -> bool:
-    return block.language in ("yaml", "yml") and any(k in key_names() for k in _top_keys(block)[:1])
-
-
-def _blocks_passed_over(page: Markdown, file: str) -> Iterator[Finding]:
-    """A block that was meant to count but would not: serving without it would drop a guard."""
-    for block in page.fences:
-        if _is_contract_block(block):
-            continue
-        keys = _top_keys(block) if block.language in ("yaml", "yml", "") else []
-        meant = [
-            m for key in keys for m in difflib.get_close_matches(key.lower(), _GUARDS, 1, 0.85)
-        ]
-        if meant:
-            advice = "Mark it as yaml and start it with a contract key, or mark it as text."
-            message = f"This block seems to set '{meant[0]}', but would not be read. {advice}"
-            yield Finding("error", "CONTRACT_INVALID", file, block.line, "", message)
-        elif block.language in ("proto", "protobuf") and not any(
-            "request" in _top_keys(other)
-            for other in filter(None, [page.front_matter, *page.fences])
-        ):
-            message = "protobuf is not read. Give the schemas as JSON Schema: request, response."
-            yield Finding("error", "CONTRACT_INVALID", file, block.line, "", message)
+    return block.language in ("yaml", "yml") and any(k in key_names() for k in top_keys(block)[:1])
 
 
 def _with_prose(keys: dict[str, Any], page: Markdown) -> dict[str, Any]:

@@ -51,6 +51,15 @@ class Http(Generic[Reply]):
     def post(self, url: str, **options: Any) -> Reply:
         return self.request("POST", url, **options)
 
+    def put(self, url: str, **options: Any) -> Reply:
+        return self.request("PUT", url, **options)
+
+    def patch(self, url: str, **options: Any) -> Reply:
+        return self.request("PATCH", url, **options)
+
+    def delete(self, url: str, **options: Any) -> Reply:
+        return self.request("DELETE", url, **options)
+
 
 class SyncFiles:
     """The guarded workspace. The tool must declare `read` or `write` under `capabilities`."""

@@ -1,6 +1,5 @@
 """Finds a project's functions: its tools, its handlers, and what `run.python` names."""
 
-import ast
 import inspect
 import traceback
 from collections import defaultdict
@@ -19,6 +18,7 @@ from toolcrib.documents.layout import Layout
 from toolcrib.kinds.declaration import Declaration
 from toolcrib.kinds.python.decorators import mark_of
 from toolcrib.kinds.python.modules import ProjectModules
+from toolcrib.kinds.python.source_scan import lost_tools, promised_tools
 
 Function = Callable[..., Any]
 
@@ -63,7 +63,16 @@ class PythonCode:
         found = [
             f for name, value in vars(module).items() if name[:2] != "__" for f in _marked_in(value)
         ]
-        return self._declare(found, path) if found else None
+        lost = [
+            Declaration(
+                each.name,
+                "python",
+                Source(label, each.line),
+                (Finding("error", "TOOL_LOST", label, each.line, "", cause, each.name),),
+            )
+            for each, cause in lost_tools(path, module)
+        ]
+        return [*self._declare(found, path), *lost] if found or lost else None
 
     def read_given(self, given: Iterable[object]) -> list[Declaration]:
         functions: list[Function] = []
@@ -168,26 +177,10 @@ def _file_of(function: object) -> Path | None:
 
 def _withheld(path: Path, label: str, error: BaseException) -> Iterator[Declaration]:
     line = _line_of(error, path)
-    for name in _tool_names(path) or [label]:
-        finding = Finding("error", "IMPORT_FAILED", label, line, "", _describe(error), name)
+    for name in [each.name for each in promised_tools(path)] or [label]:
+        message = _describe(error) if name == label else f"'{name}' is withheld. {_describe(error)}"
+        finding = Finding("error", "IMPORT_FAILED", label, line, "", message, name)
         yield Declaration(name, "python", Source(label, line), (finding,))
-
-
-def _tool_names(path: Path) -> list[str]:
-    """The tools that a file which cannot be imported was meant to give."""
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError, OSError):
-        return []
-    names = []
-    for node in tree.body:
-        for decorator in getattr(node, "decorator_list", ()):
-            call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
-            if ast.unparse(call.func).rpartition(".")[2] == "tool":
-                given = [*call.args, *(word.value for word in call.keywords if word.arg == "name")]
-                named = (str(each.value) for each in given if isinstance(each, ast.Constant))
-                names.append(next(named, getattr(node, "name", "")))
-    return names
 
 
 def _line_of(error: BaseException, path: Path) -> int | None:

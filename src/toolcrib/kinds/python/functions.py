@@ -92,6 +92,8 @@ def bind_function(function: Function, contract: Contract, *, is_own: bool = Fals
     if not is_derived and not as_one and (misfits := list(_misfits(signature, request))):
         message = f"{name} does not fit the schema: {'; '.join(misfits)}."
         raise ContractError(("request",), message, "SIGNATURE_MISMATCH")
+    # A saved FastMCP listing describes {"result": value}, where its function returns the value.
+    wraps_result = bool((contract.response or {}).get("x-fastmcp-wrap-result"))
     complete = replace(
         contract,
         description=contract.description or signature.description,
@@ -99,7 +101,7 @@ def bind_function(function: Function, contract: Contract, *, is_own: bool = Fals
         response=contract.response or own_response,
     )
     return Binding(
-        FunctionHandler(function, signature, takes_all_as_one=as_one),
+        FunctionHandler(function, signature, takes_all_as_one=as_one, wraps_result=wraps_result),
         complete,
         Effect.WRITE,
         is_unconfined=True,
@@ -116,7 +118,7 @@ def _misfits(signature: Signature, request: dict[str, Any]) -> Iterator[str]:
     for name in offered:
         if name not in own["properties"]:
             if not signature.takes_any:
-                yield f"it has no parameter '{name}'"
+                yield f"it has no parameter '{name}' (**kwargs takes any name)"
             continue
         given, taken = types_of(offered[name], request), types_of(own["properties"][name], own)
         if taken and (extra := given - taken - ({"integer"} if "number" in taken else set())):

@@ -47,6 +47,13 @@ def _attach(declared: Declaration, found: Sequence[FoundHandler]) -> Declaration
         )
         message = f"'{declared.name}' has more than one implementation, in {rivals}. Keep one."
         findings.append(document.finding("HANDLER_CLASH", (), message))
+    for key, value in document.value.items():
+        if declared.keys.get(key, value) != value:
+            message = (
+                f"{declared.source} gives this key another value, and a handler only adds keys. "
+                f'To replace it, use [tools."{declared.name}"] in toolcrib.toml.'
+            )
+            findings.append(document.finding("HANDLER_CLASH", (key,), message))
     # An entry without a schema takes no arguments: the entry is the source of truth.
     no_arguments = (
         {"request": {"type": "object", "properties": {}}} if declared.kind == "manifest" else {}

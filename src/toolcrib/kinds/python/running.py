@@ -29,11 +29,17 @@ _NOTHING_WRITTEN = frozenset(
 
 class FunctionHandler(Handler):
     def __init__(
-        self, function: Callable[..., Any], signature: Signature, *, takes_all_as_one: bool = False
+        self,
+        function: Callable[..., Any],
+        signature: Signature,
+        *,
+        takes_all_as_one: bool,
+        wraps_result: bool,
     ) -> None:
         self._function = function
         self._signature = signature
         self._takes_all_as_one = takes_all_as_one
+        self._wraps_result = wraps_result
         self._is_async = inspect.iscoroutinefunction(
             inspect.unwrap(function)
         ) or inspect.iscoroutinefunction(function)
@@ -61,7 +67,8 @@ class FunctionHandler(Handler):
             raise failure from None
         if writes is not None:
             writes.settle(applied=True)
-        return as_output(value, self._signature.output_adapter)
+        output = as_output(value, self._signature.output_adapter)
+        return {"result": output} if self._wraps_result else output
 
     def rehearse(self, arguments: dict[str, Any], context: HandlerContext) -> Any:
         return {"arguments": as_output(arguments, None)}

@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any
 
-import docstring_parser
 import pydantic
+import pydantic_core
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.values import pointer, to_json
 from toolcrib.kinds.python.context import Context, SyncContext
+from toolcrib.kinds.python.docstrings import description_in, parameters_in
 from toolcrib.kinds.python.returns import mentions_content
 from toolcrib.schema.walk import resolve
 
@@ -31,6 +33,17 @@ class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def datetime_schema(self, schema: Any) -> dict[str, Any]:
+        return {"type": "string"} if self._may_be_naive(schema) else super().datetime_schema(schema)
+
+    def time_schema(self, schema: Any) -> dict[str, Any]:
+        return {"type": "string"} if self._may_be_naive(schema) else super().time_schema(schema)
+
+    def _may_be_naive(self, schema: Any) -> bool:
+        """JSON Schema's formats demand an offset, which `datetime.now()` lacks."""
+        zone = schema.get("tz_constraint")
+        return bool(zone == "naive" or (zone is None and self.mode == "serialization"))
+
 
 class Signature:
     def __init__(self, function: Callable[..., Any], scope: Mapping[str, Any]) -> None:
@@ -38,7 +51,7 @@ class Signature:
         if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
             raise SignatureError("A tool returns one result; use ctx.progress in place of yield.")
         self._scope = scope
-        self._doc = _parse_docstring(inspect.getdoc(function) or "")
+        self._doc = inspect.getdoc(function) or ""
         self.parameters = list(inspect.signature(function).parameters.values())
         # Seen through its class, a method still has the parameter that binding fills.
         self.is_unbound_method = bool(self.parameters) and self.parameters[0].name in (
@@ -70,17 +83,20 @@ class Signature:
 
     @property
     def description(self) -> str:
-        return (self._doc.description or "").strip()
+        return description_in(self._doc)
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         with _describing():
             schema = self._model.model_json_schema(schema_generator=_Untitled)
         del schema["title"]
-        told = {param.arg_name: param.description for param in self._doc.params}
+        documented = parameters_in(self._doc)
+        told = {
+            self._argument_name(p): text for p in self.fields if (text := documented.get(p.name))
+        }
         for name, node in schema["properties"].items():
             if told.get(name):
-                node.setdefault("description", " ".join(str(told[name]).split()))
+                node.setdefault("description", told[name])
         return schema
 
     @cached_property
@@ -130,26 +146,22 @@ class Signature:
             model.model_rebuild(_types_namespace=self._scope)
         return model
 
+    def _argument_name(self, parameter: Parameter) -> str:
+        notes = (*getattr(self._hints.get(parameter.name), "__metadata__", ()), parameter.default)
+        aliases = (note.alias for note in notes if isinstance(note, FieldInfo) and note.alias)
+        return next(aliases, parameter.name)
+
     def _field(self, parameter: Parameter) -> tuple[Any, Any]:
         hint = self._hints.get(parameter.name, Any)
         notes = [note for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)]
         if notes:
             hint = Annotated[hint, pydantic.Field(description=notes[0])]
-        hint = Annotated[hint, pydantic.Field(alias=parameter.name)]
+        hint = Annotated[hint, pydantic.Field(alias=self._argument_name(parameter))]
         return hint, ... if parameter.default is Parameter.empty else parameter.default
 
 
 def _is_context(hint: Any) -> bool:
     return any(each is Context or each is SyncContext for each in (hint, *typing.get_args(hint)))
-
-
-def _parse_docstring(text: str) -> docstring_parser.Docstring:
-    try:
-        return docstring_parser.parse(text)
-    except (docstring_parser.ParseError, IndexError):
-        plain = docstring_parser.Docstring()
-        plain.short_description = text
-        return plain
 
 
 @contextlib.contextmanager
@@ -167,5 +179,8 @@ def _describing() -> Iterator[None]:
     except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
         cause = str(error).split("\n")[0].split(". Set `")[0].rstrip(".")
         raise SignatureError(f"A type has no JSON form: {cause}.") from None
+    except pydantic_core.SchemaError as error:
+        cause = str(error).strip().split("\n")[-1].strip()
+        raise SignatureError(f"pydantic refuses a constraint in an annotation: {cause}.") from None
     finally:
         generation._SUPPORTS_TYPEDDICT = before
