@@ -50,7 +50,7 @@ class Invocation:
         self.trail = trail
         self.deadline = math.inf
         self.logs: list[str] = []
-        self.writes = Writes()
+        self.writes = Writes(trail.call.parent.writes if trail.call.parent else None)
         self.upstream_key: str | None = None
         self._surroundings = surroundings
         self._loop = asyncio.get_running_loop()
@@ -98,7 +98,8 @@ class Invocation:
     async def call(self, name: str, arguments: Any) -> Result:
         self.check_time()
         own = self.trail.call
-        parent = Parent(self.request_id, own.parent.depth + 1 if own.parent else 1, self.deadline)
+        depth = own.parent.depth + 1 if own.parent else 1
+        parent = Parent(self.request_id, depth, self.deadline, self.writes)
         nested = Call(name, arguments, own.caller, own.conversation, own.channel, own.trial)
         nested.parent = parent
         return await self._call_nested(nested)

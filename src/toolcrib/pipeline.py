@@ -21,6 +21,7 @@ from toolcrib.guards.ledger import Ledger
 from toolcrib.invocation import Invocation
 from toolcrib.release import release, screened
 from toolcrib.results import as_call_error, log_if_asked, make_result
+from toolcrib.store.claims import Claim
 from toolcrib.store.database import Database
 from toolcrib.surroundings import Surroundings
 from toolcrib.telemetry.audit import AuditLog
@@ -71,15 +72,30 @@ class Pipeline:
             return screened(*shown, invocation, self._screen)
 
         deadline_ms = tool.contract.sla_ms or self._limits.timeout_ms
-        budget_ms = retries.budget_ms(tool, deadline_ms)
-        claim = idempotency.claim_for(trail, tool, budget_ms)
+        claim = idempotency.claim_for(
+            trail, tool, retries.budget_ms(tool, deadline_ms), self._screen
+        )
         if tool.contract.idempotency.header:
             invocation.upstream_key = idempotency.upstream_key(claim, trail.request_id)
+        if claim and claim.keys and approvals.is_needed(tool, trail):
+            async with self._ledger.turn_of(claim):  # so that a person is asked once
+                return await self._run_once(invocation, prepared, claim, deadline_ms)
+        return await self._run_once(invocation, prepared, claim, deadline_ms)
 
+    async def _run_once(
+        self,
+        invocation: Invocation,
+        prepared: dict[str, Any],
+        claim: Claim | None,
+        deadline_ms: int,
+    ) -> Any:
+        trail, tool = invocation.trail, invocation.tool
+        assert tool.handler is not None
         # The loser of a race for a key or an approval gives up its slot and comes round again.
         while True:
             trail.step = Step.DUPLICATE
             if claim and (earlier := await self._ledger.earlier_call(claim, tool)):
+                await self._approvals.discard(trail)
                 return idempotency.replay(earlier, claim, tool, trail)
 
             trail.step = Step.APPROVAL
@@ -89,13 +105,11 @@ class Pipeline:
             trail.step = Step.CAPACITY
             if preparing := tool.handler.prepare(self._limits):
                 await preparing
-            give_back = await self._capacity.slot_for(call, deadline_ms / 1000)
+            give_back = await self._capacity.slot_for(trail.call, deadline_ms / 1000)
             try:
                 if await self._ledger.begin(trail, tool, claim, invocation.writes):
                     trail.step = Step.EXECUTE
-                    output = await self._execute(
-                        tool.handler, prepared, invocation, deadline_ms, budget_ms
-                    )
+                    output = await self._execute(tool.handler, prepared, invocation, deadline_ms)
                     break
             finally:
                 invocation.when_finished(give_back)
@@ -104,15 +118,10 @@ class Pipeline:
         return release(output, invocation, self._screen)
 
     async def _execute(
-        self,
-        handler: Handler,
-        prepared: dict[str, Any],
-        invocation: Invocation,
-        deadline_ms: int,
-        budget_ms: int,
+        self, handler: Handler, prepared: dict[str, Any], invocation: Invocation, deadline_ms: int
     ) -> Any:
         trail, tool = invocation.trail, invocation.tool
-        ends_at = time.monotonic() + budget_ms / 1000
+        ends_at = time.monotonic() + retries.budget_ms(tool, deadline_ms) / 1000
         if trail.call.parent:
             ends_at = min(ends_at, trail.call.parent.deadline)
         try:
@@ -138,7 +147,7 @@ class Pipeline:
         if error is not None:
             error = writes.account_for(error)
             error.message = invocation.mask(error.message)
-            if error.code == Code.OUTCOME_UNKNOWN and not (trail.duplicate_of or trail.call.trial):
+            if error.code == Code.OUTCOME_UNKNOWN and self._ledger.has_claim(trail):
                 error.fix = idempotency.how_to_resolve(trail.request_id)
         result = make_result(trail, output, error, logs, self._screen)
         try:

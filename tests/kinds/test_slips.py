@@ -199,3 +199,18 @@ def test_a_mistyped_stand_in_is_refused(project):
     )
     with pytest.raises(ValueError, match="Did you mean 'warehouse'"):
         open_project(project.root, resources={"warehose": 5})
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"bind": {"whom": "caller.id"}}, "Did you mean 'who'"),
+        ({"allowed_roles": []}, "nobody can call"),
+        ({"idempotency": {"window": 60}}, "90s"),
+        ({"rate_limit": "10/min"}, "N/minute"),
+    ],
+)
+def test_a_slip_in_a_guard_gets_advice(project, keys, advice):
+    project.contract(request=takes(who="string"), run={"javascript": "return 1"}, **keys)
+    (finding,) = project.cli("check", "--json").json
+    assert advice in finding["message"]

@@ -217,3 +217,22 @@ def test_with_roles_the_requesters_client_is_never_asked(api):
     with raw_server(api(approval={"by": "manager"}), elicitation={}) as server:
         server.send(request(1, "tools/call", name="t"))
         assert "APPROVAL_REQUIRED" in json.dumps(server.until(lambda message: True))
+
+
+@pytest.mark.parametrize(("runtimes", "questions"), [(1, 1), (2, 2)])
+async def test_duplicates_leave_no_spare_approval(api, project, mock, runtimes, questions):
+    asked, together = [], asyncio.Barrier(questions)
+
+    async def approve(question):
+        asked.append(question)
+        await together.wait()
+        return True
+
+    api(approval=True, idempotency={"key": ["order"]})
+    async with project.open(approve=approve) as one, project.open(approve=approve) as two:
+        callers = [one, two][:runtimes] * 3
+        results = await asyncio.gather(*(each.call("t", ORDER) for each in callers))
+    assert all(result.ok for result in results)
+    assert (len(asked), len(mock.requests)) == (questions, 1)
+    with project.database() as database:
+        assert database.execute("SELECT * FROM approvals").fetchall() == []

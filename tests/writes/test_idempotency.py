@@ -14,7 +14,7 @@ from mcp_clients import text_of
 from mock_http import hang_up, in_turn, reply, stall
 from support import spec
 
-from toolcrib import Caller, Runtime, ToolError, tool
+from toolcrib import Caller, Context, Runtime, ToolError, tool
 
 ORDER = {"order": "A-1", "amount": 5}
 SAM, KIM = Caller("sam"), Caller("kim")
@@ -197,6 +197,7 @@ def test_a_lost_reply(api, project, mock):
     (unknown,) = project.cli("calls", "--unknown", "--json").json
     assert (unknown["id"], unknown["reason"]) == (results[0].request_id, "lost_reply")
     assert unknown["id"] in results[2].error.fix
+    assert unknown["key"] == {"key": "k"}
 
 
 @pytest.mark.parametrize(("flag", "after"), [("--applied", "DUPLICATE"), ("--not-applied", "ran")])
@@ -357,3 +358,17 @@ def test_a_kill_while_the_upstream_works_wakes_a_waiting_duplicate(api, mock):
         "process_died",
         1,
     )
+
+
+@pytest.mark.parametrize("effect", ["write", "read"])
+@pytest.mark.parametrize("code", ["RATE_LIMITED", "DEPENDENCY_DOWN"])
+async def test_a_nested_write_holds_its_parents_key(api, mock, effect, code):
+    @tool(effect=effect, retry={"backoff_ms": 1})
+    async def parent(ctx: Context):
+        await ctx.call("t", ORDER)
+        raise ToolError(code, "The second step failed.")
+
+    async with api().open(tools=[parent]) as runtime:
+        results = [await runtime.call("parent", key="k") for _ in range(2)]
+    expected = "OUTCOME_UNKNOWN" if code == "DEPENDENCY_DOWN" else code
+    assert ([each.error.code for each in results], len(mock.requests)) == ([expected] * 2, 1)

@@ -39,7 +39,8 @@ def guard_doubts(tool: Tool) -> Doubts:
     known = {*Code, *contract.errors}
     for code in contract.retry.retry_on:
         if code in NEVER_RETRIED or (code not in known and not tool.is_unconfined):
-            yield "retry.retry_on", f"{code} is never retried.{did_you_mean(code, known - {code})}"
+            hint = "" if code in known else did_you_mean(code, known)
+            yield "retry.retry_on", f"{code} is never retried.{hint}"
     shape = contract.response or {}
     if not shape and isinstance(contract.select, dict):
         shape = {"properties": dict.fromkeys(contract.select, True)}
@@ -52,6 +53,15 @@ def guard_doubts(tool: Tool) -> Doubts:
     declared = declared_properties(contract.request)
     for name in sorted(compiled(when).fields("args") - declared.keys()) if when else ():
         yield "approval.when", f"'{name}' is not an argument.{did_you_mean(name, declared)}"
+    for name in contract.bind:
+        hint = did_you_mean(name, declared.keys() - contract.bind.keys())
+        if hint and declared.get(name) == {}:
+            yield (
+                "bind",
+                f"'{name}' is not in `request`, so it is sent beside those that are.{hint}",
+            )
+    if contract.allowed_roles == ():
+        yield "allowed_roles", "It is empty, so nobody can call the tool."
     for role in contract.allowed_roles or ():
         if ", " in role:
             yield "allowed_roles", f"'{role}' is one role. For several, write [{role}]."

@@ -52,7 +52,7 @@ def call(given: CallInput, dry_run: bool, key: str | None, as_json: bool) -> Non
     sys.exit(0 if result.ok else 1)
 
 
-async def _ask_on_terminal(request: ApprovalRequest) -> bool:
+async def _ask_on_terminal(request: ApprovalRequest) -> bool | None:
     output.note(f"{request.prompt}\nApprove? [y/N]")
     answer = await in_thread(lambda: os.read(0, 1024))
-    return answer.strip().lower() in (b"y", b"yes")
+    return answer.strip().lower() in (b"y", b"yes") if answer else None

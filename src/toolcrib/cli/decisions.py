@@ -84,7 +84,7 @@ def calls(context: click.Context, unknown: bool, as_json: bool) -> None:
                 e["caller"],
                 e["state"],
                 e["reason"],
-                output.brief(e["args"]),
+                output.brief(e["args"] or e["key"]),
             )
             for e in found
         ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from toolcrib.core.approval import Asker
+from toolcrib.core.writes import Writes
 
 ProgressListener = Callable[[float, float | None, str | None], None]
 
@@ -62,6 +63,7 @@ class Parent:
     request_id: str
     depth: int
     deadline: float
+    writes: Writes
 
 
 @dataclass(slots=True)

@@ -13,9 +13,10 @@ _UNKNOWN_AFTER_A_WRITE: dict[str, str] = {
 
 
 class Writes:
-    """Any thread may use it."""
+    """Any thread may use it. A nested call's writes are its parent's too."""
 
-    def __init__(self) -> None:
+    def __init__(self, parent: "Writes | None" = None) -> None:
+        self._parent = parent
         self._lock = threading.Lock()
         self._is_closed = False
         self.unanswered = 0
@@ -33,6 +34,8 @@ class Writes:
                 raise CallError(
                     Code.CANCELLED, "ended", "The call has ended; nothing more is written."
                 )
+            if self._parent is not None:
+                self._parent.begin()
             self.unanswered += 1
 
     def settle(self, *, applied: bool | None) -> None:
@@ -40,6 +43,8 @@ class Writes:
             self.unanswered -= 1
             self.applied += applied is True
             self.possible += applied is None
+        if self._parent is not None:
+            self._parent.settle(applied=applied)
 
     def close(self) -> None:
         """Refuse later writes, so that what the caller is told stays true."""
@@ -54,6 +59,8 @@ class Writes:
         is_explained = error.code not in Code.__members__
         if (self.unanswered and not is_explained) or error.code in _UNKNOWN_AFTER_A_WRITE:
             reason = _UNKNOWN_AFTER_A_WRITE.get(error.code, "lost_reply")
+            if error.reason.startswith("http_"):
+                reason = error.reason
             message = f"A write may or may not have taken effect. {error.message}"
             return CallError(Code.OUTCOME_UNKNOWN, reason, message, fix=error.fix)
         if self.applied and error.code in (

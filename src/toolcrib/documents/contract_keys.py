@@ -32,6 +32,16 @@ from toolcrib.schema.field_masks import steps_of
 Keys = Mapping[str, Any]
 
 _UNITS_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": DAY_MS}
+_DURATION = "a whole number above zero with ms, s, m, h or d, such as 90s or 24h"
+# In place of the patterns that check them.
+_FORMS = {
+    ("run", "python"): "expected module:function, such as handlers:create_ticket.",
+    ("idempotency", "window"): f"expected forever, or {_DURATION}.",
+    ("approval", "expires"): f"expected {_DURATION}.",
+    ("rate_limit",): (
+        "expected N/second, N/minute, N/hour or N/day, or {limit: N/day, scope: global}."
+    ),
+}
 
 
 def key_names() -> list[str]:
@@ -44,8 +54,9 @@ def shape_findings(document: Document) -> Iterator[Finding]:
         message = problem.message
         if problem.location in (("request",), ("response",)):
             message += " A schema is JSON Schema; protobuf is not read."
-        elif problem.location == ("run", "python"):
-            message = "expected module:function, such as handlers:create_ticket."
+        elif problem.keyword != "unknown":
+            forms = (form for key, form in _FORMS.items() if problem.location[: len(key)] == key)
+            message = next(forms, message)
         yield document.finding("CONTRACT_INVALID", problem.location, message)
 
 

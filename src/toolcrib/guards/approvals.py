@@ -97,7 +97,9 @@ class ApprovalGate:
         if row["state"] == DENIED:
             why = f" Their reason: {row['reason']}" if row["reason"] else ""
             raise CallError(
-                Code.PERMISSION_DENIED, "approval_denied", f"A person declined this call.{why}"
+                Code.PERMISSION_DENIED,
+                "approval_denied",
+                f"A person did not approve this call.{why}",
             )
         if row["state"] == PENDING:
             who = f" --caller YOU --role {rule.by[0]}" if rule.by else ""
@@ -109,6 +111,12 @@ class ApprovalGate:
                 fix=f"Run: toolcrib approvals approve {row['id']}{who}",
                 approval_id=row["id"],
             )
+
+    async def discard(self, trail: Trail) -> None:
+        """A call that proved to be a duplicate must not leave its approval to a later one."""
+        if trail.approval is not None:
+            use = {"id": trail.approval["id"], "state": APPROVED, "now": 0}
+            await self._database.write(lambda tx: tx.run("use_approval", use), durable=True)
 
     def _draft(self, tool: Tool, trail: Trail, rule: Approval) -> dict[str, Any]:
         caller, now = trail.call.caller.id, now_ms()

@@ -63,7 +63,8 @@ class Desk:
             row = claims.by_request(transaction, well_formed(request_id))
             if row is None or row["state"] == claims.DONE:
                 return (
-                    f"No call '{request_id}' has an unknown outcome. See: toolcrib calls --unknown"
+                    f"No open write has the id '{request_id}'. For a repeat, give the first "
+                    "call's id. See: toolcrib calls --unknown"
                 )
             if row["state"] == claims.RUNNING:
                 return "That call is still running. Wait for it to end."
@@ -112,5 +113,6 @@ def _view(row: Row) -> dict[str, Any]:
         "state": row["state"],
         "reason": row["reason"],
         "time": iso_time(row["started_at"]),
+        "key": json.loads(row["key_text"] or "null"),
         "args": json.loads(row["payload"] or "{}").get("args"),
     }

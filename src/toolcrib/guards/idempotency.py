@@ -11,13 +11,15 @@ from toolcrib.core.tool import Tool
 from toolcrib.core.values import digest, to_json, well_formed
 from toolcrib.store.claims import RESOLVED_APPLIED, UNKNOWN, Claim
 from toolcrib.store.database import Row
+from toolcrib.telemetry.redaction import without_passwords
+from toolcrib.telemetry.screen import Screen
 from toolcrib.telemetry.trail import Trail
 
 # Covers the wait for the database at each end of a call.
 _LEASE_SLACK_MS = 30_000
 
 
-def claim_for(trail: Trail, tool: Tool, budget_ms: int) -> Claim | None:
+def claim_for(trail: Trail, tool: Tool, budget_ms: int, screen: Screen) -> Claim | None:
     """None for a read without a key, which needs no row."""
     call, policy = trail.call, tool.contract.idempotency
     is_write = tool.effect is not Effect.READ
@@ -34,11 +36,14 @@ def claim_for(trail: Trail, tool: Tool, budget_ms: int) -> Claim | None:
     chosen = {
         name: value for name, value in trail.arguments.items() if name not in tool.contract.bind
     }
+    named = dict(zip(policy.key, fields, strict=True)) | ({"key": call.key} if call.key else {})
+    shown = screen.without_secrets(without_passwords(named, tool.password_keys)) if keys else None
     return Claim(
         request_id=trail.request_id,
         tool_name=tool.name,
         caller=well_formed(call.caller.id),
         keys=keys,
+        key_text=well_formed(to_json(shown)) if shown else None,
         fingerprint=digest(_canonical(chosen)) if keys else "",
         is_write=is_write,
         window_ms=policy.window_ms,
@@ -77,7 +82,8 @@ def replay(earlier: Row, claim: Claim, tool: Tool, trail: Trail) -> Any:
     trail.duplicate_of = earlier["id"]
     if earlier["fingerprint"] != claim.fingerprint:
         message = "This idempotency key was already used with other arguments."
-        raise CallError(Code.DUPLICATE, "key_in_use", message)
+        guidance = "This call did not run. Tell the user; do not change the key to get past this."
+        raise CallError(Code.DUPLICATE, "key_in_use", message, guidance=guidance)
     if earlier["state"] == UNKNOWN:
         message = "The same call was made before, and may or may not have taken effect."
         raise CallError(

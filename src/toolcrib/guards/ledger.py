@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 from collections import defaultdict
+from weakref import WeakValueDictionary
 
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.clock import now_ms
@@ -28,6 +29,14 @@ class Ledger:
         self._database = database
         self._audit = audit
         self._running: dict[str, asyncio.Event] = {}
+        self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def turn_of(self, claim: Claim) -> asyncio.Lock:
+        """Lines up this process's duplicates before any of them has made its claim."""
+        return self._turns.setdefault((claim.keys[0], claim.fingerprint), asyncio.Lock())
+
+    def has_claim(self, trail: Trail) -> bool:
+        return trail.request_id in self._running and not trail.duplicate_of
 
     async def earlier_call(self, claim: Claim | None, tool: Tool) -> Row | None:
         """The call that this one repeats. If it is still running, wait for its end."""

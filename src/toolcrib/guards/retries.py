@@ -37,7 +37,8 @@ def pause_seconds(tool: Tool, error: CallError, attempts: int, writes: Writes) -
         or error.code in NEVER_RETRIED
     ):
         return None
-    if tool.effect is not Effect.READ and not _is_safe_to_repeat(tool, error, writes):
+    can_write = tool.effect is not Effect.READ or writes.may_have_happened  # by a nested call
+    if can_write and not _is_safe_to_repeat(tool, error, writes):
         return None
     # Between half and all of the backoff, so that callers who failed together spread out.
     backoff = _backoff_ms(retry.backoff_ms, attempts) * random.uniform(0.5, 1)

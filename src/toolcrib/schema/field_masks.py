@@ -36,7 +36,7 @@ _VALUE_KEYWORDS = frozenset(
 
 def steps_of(field: str) -> list[str]:
     """Arrays are passed through wherever they occur, so `[]` and `[*]` may be left out."""
-    return [step for step in re.sub(r"\[\*?\]", "", field).split(".") if step]
+    return [step for step in re.sub(r"\[\*?\]", "", field.removeprefix("$.")).split(".") if step]
 
 
 def apply_masks(output: Any, masks: Sequence[FieldMask]) -> Any:

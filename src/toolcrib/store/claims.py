@@ -18,6 +18,8 @@ class Claim:
     caller: str
     keys: Sequence[str]
     """Digests. A write without any is still tracked while its outcome is open."""
+    key_text: str | None
+    """By which an operator can find the write upstream, with or without its audited payload."""
     fingerprint: str
     is_write: bool
     window_ms: int | None
@@ -45,7 +47,8 @@ def add(transaction: Transaction, claim: Claim, taking_over: Row | None) -> None
     lease = {"owner": transaction.own_name(), "lease_until": now + claim.lease_ms}
     if taking_over is None:
         facts = {
-            key: getattr(claim, key) for key in ("tool_name", "caller", "fingerprint", "window_ms")
+            key: getattr(claim, key)
+            for key in ("tool_name", "caller", "key_text", "fingerprint", "window_ms")
         }
         facts["first_key"] = next(iter(claim.keys), None)
         transaction.run(

@@ -15,10 +15,10 @@ FROM claims WHERE state <> 'done' AND is_write = 1 ORDER BY started_at;
 
 -- name: add_claim
 INSERT INTO claims (
-    id, holder, tool_name, caller, fingerprint, first_key, is_write,
+    id, holder, tool_name, caller, fingerprint, first_key, key_text, is_write,
     state, owner, started_at, lease_until, window_ms
 ) VALUES (
-    :id, :id, :tool_name, :caller, :fingerprint, :first_key, :is_write,
+    :id, :id, :tool_name, :caller, :fingerprint, :first_key, :key_text, :is_write,
     'running', :owner, :now, :lease_until, :window_ms
 );
 
@@ -33,7 +33,8 @@ WHERE id = :id;
 UPDATE claims SET state = 'unknown', reason = :reason WHERE id = :id;
 
 -- name: finish_claim
-UPDATE claims SET state = 'done', reason = :reason, result = :result, expires_at = :now + window_ms
+UPDATE claims
+SET state = 'done', reason = :reason, result = :result, key_text = NULL, expires_at = :now + window_ms
 WHERE id = :id AND EXISTS (SELECT 1 FROM claim_keys WHERE claim = :id);
 
 -- name: remove_claim

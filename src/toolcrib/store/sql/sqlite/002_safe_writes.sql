@@ -6,6 +6,7 @@ CREATE TABLE claims (
     caller TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
     first_key TEXT, -- the one from which the key sent upstream was made
+    key_text TEXT, -- the keys for a person to read, until it is done
     is_write INTEGER NOT NULL,
     state TEXT NOT NULL, -- running, done or unknown
     reason TEXT,
