@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from toolcrib.core.content import Media
     from toolcrib.core.errors import ProjectError, ToolError
     from toolcrib.core.http import HttpResponse
-    from toolcrib.core.result import Failure, Result
+    from toolcrib.core.result import Failure, Messages, Result
     from toolcrib.kinds.python.context import Context, SyncContext
     from toolcrib.kinds.python.decorators import handler, resource, tool
     from toolcrib.runtime import Runtime
@@ -27,6 +27,7 @@ __all__ = [
     "Failure",
     "HttpResponse",
     "Media",
+    "Messages",
     "ProjectError",
     "Result",
     "Runtime",
@@ -46,7 +47,7 @@ _HOMES = {
     "Runtime": "runtime",
     **dict.fromkeys(("ApprovalRequest", "DecisionError"), "core.approval"),
     **dict.fromkeys(("Context", "SyncContext"), "kinds.python.context"),
-    **dict.fromkeys(("Failure", "Result"), "core.result"),
+    **dict.fromkeys(("Failure", "Messages", "Result"), "core.result"),
     **dict.fromkeys(("ProjectError", "ToolError"), "core.errors"),
     **dict.fromkeys(("handler", "resource", "tool"), "kinds.python.decorators"),
 }

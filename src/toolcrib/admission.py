@@ -47,6 +47,8 @@ def admit(invocation: Invocation, catalog: Catalog, surroundings: Surroundings) 
     assert tool.arguments is not None
 
     trail.step = Step.ARGUMENTS
+    if call.unreadable is not None:
+        raise refusals.unreadable(call.unreadable)
     if call.key is not None and not 0 < len(call.key.strip()) <= _LONGEST_KEY:
         raise refusals.bad_key(_LONGEST_KEY)
     overruled: list[str] = []

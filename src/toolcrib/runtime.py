@@ -1,19 +1,25 @@
 """The public way to use a project from Python."""
 
+import asyncio
 import copy
 import inspect
+import logging
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from toolcrib.core.approval import ApprovalRequest, Asker
 from toolcrib.core.call import LOCAL, Call, Caller
+from toolcrib.core.findings import Finding
 from toolcrib.core.loops import HomeLoop
-from toolcrib.core.result import Result
+from toolcrib.core.result import Messages, Result
 from toolcrib.core.threads import in_thread
 from toolcrib.guards.desk import Desk
 from toolcrib.project import Project
 from toolcrib.telemetry.events import Event
+
+logger = logging.getLogger("toolcrib")
 
 Approver = Callable[[ApprovalRequest], Awaitable[bool | None] | bool | None]
 
@@ -50,6 +56,12 @@ def _asker(approve: Approver) -> Asker:
     return ask
 
 
+def _checked(caller: Caller | None) -> Caller:
+    if not isinstance(caller, Caller | None):
+        raise TypeError('caller must be a Caller, such as Caller("sam", roles=["agent"])')
+    return caller or LOCAL
+
+
 class Runtime:
     """A catalog of tools and the pipeline that calls them. Make one with `Runtime.open`."""
 
@@ -57,6 +69,7 @@ class Runtime:
         self._project = project
         self._home = HomeLoop()
         self._is_closed = False
+        self._logged: set[Finding] = set()
         self._ask = None if approve is None else _asker(approve)
         self.approvals = Approvals(project.desk, self._home)
 
@@ -104,6 +117,47 @@ class Runtime:
         call = self._make_call(name, arguments, caller, key, conversation)
         return self._home.run_blocking(self._project.pipeline.call(call))
 
+    def export(self, format: str, *, caller: Caller | None = None, strict: bool = False) -> Any:  # noqa: A002
+        """The tools that `caller` may use, as a provider's `tools` field; for `prompt`, as text.
+
+        What the export loses is logged, once. Raises `ValueError` for an unknown format.
+        """
+        from toolcrib.formats.exporting import export
+
+        tools = self._project.pipeline.visible_to(_checked(caller))
+        exported = export(tools, format, strict=strict)
+        for finding in exported.findings:
+            if finding.severity != "info" and finding not in self._logged:
+                self._logged.add(finding)
+                logger.warning("%s", finding)
+        return exported.value
+
+    async def handle(
+        self,
+        format: str,  # noqa: A002
+        response: Any,
+        *,
+        caller: Caller | None = None,
+        conversation: str | None = None,
+    ) -> Messages:
+        """Run the tool calls in a model's response together, and give the messages to append.
+
+        Raises `ValueError` if the response is not in that format.
+        """
+        return await self._home.run(self._handle(format, response, caller, conversation))
+
+    def handle_sync(
+        self,
+        format: str,  # noqa: A002
+        response: Any,
+        *,
+        caller: Caller | None = None,
+        conversation: str | None = None,
+    ) -> Messages:
+        """`handle` for code without an event loop."""
+        self._require_open()
+        return self._home.run_blocking(self._handle(format, response, caller, conversation))
+
     def describe(self) -> list[dict[str, Any]]:
         """Every tool in every state, as `toolcrib list --json` shows them."""
         return copy.deepcopy([tool.describe() for tool in self._project.catalog.tools])
@@ -149,6 +203,20 @@ class Runtime:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
+    async def _handle(
+        self, name: str, response: Any, caller: Caller | None, conversation: str | None
+    ) -> Messages:
+        from toolcrib.formats.handling import calls_in
+        from toolcrib.formats.registry import PROVIDERS
+
+        like = replace(self._make_call("", None, caller, None, conversation), channel=name)
+        calls = calls_in(response, self._project.catalog, like)
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._project.pipeline.call(call)) for _, call in calls]
+        answers = [(asked, task.result()) for (asked, _), task in zip(calls, tasks, strict=True)]
+        messages = PROVIDERS[name].answer(answers) if answers else []
+        return Messages(messages, (result for _, result in answers))
+
     def _make_call(
         self,
         name: str,
@@ -160,13 +228,11 @@ class Runtime:
         self._require_open()
         if not isinstance(name, str):
             raise TypeError(f"a tool's name must be a string, not {type(name).__name__}")
-        if not isinstance(caller, Caller | None):
-            raise TypeError('caller must be a Caller, such as Caller("sam", roles=["agent"])')
         if not isinstance(conversation, str | None) or not isinstance(key, str | None):
             raise TypeError("key and conversation must be strings")
         if not isinstance(arguments, dict) and isinstance(arguments, Mapping):
             arguments = dict(arguments)
-        return Call(name, arguments, caller or LOCAL, conversation, key=key, ask=self._ask)
+        return Call(name, arguments, _checked(caller), conversation, key=key, ask=self._ask)
 
     def _require_open(self) -> None:
         if self._is_closed:

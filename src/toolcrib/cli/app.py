@@ -17,7 +17,13 @@ from toolcrib.core.version import VERSION
 # Each command's module, grouped by task as `--help` shows them.
 _TASKS = {
     "Write tools": dict.fromkeys(("init", "check", "test", "publish", "schema"), "authoring"),
-    "Use tools": {"list": "catalog", "show": "catalog", "call": "calling", "serve": "serving"},
+    "Use tools": {
+        "list": "catalog",
+        "show": "catalog",
+        "call": "calling",
+        "serve": "serving",
+        "export": "exporting",
+    },
     "Control access": dict.fromkeys(("explain", "grant", "doctor"), "policy"),
     "Be on call": {"approvals": "decisions", "calls": "decisions", "audit": "audit"},
 }

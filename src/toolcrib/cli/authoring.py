@@ -39,13 +39,34 @@ def init(folder: str, as_json: bool) -> None:
 
 
 @click.command()
+@click.option(
+    "--provider",
+    "providers",
+    multiple=True,
+    metavar="NAME",
+    help="Also report what this export format loses. Repeats.",
+)
+@click.option("--strict", is_flag=True, help="With --provider: check the strict export.")
 @options.as_json
-def check(as_json: bool) -> None:
+def check(providers: tuple[str, ...], strict: bool, as_json: bool) -> None:
     """Report what is wrong in the tools and settings, without running any tool."""
+    from toolcrib.formats.exporting import export
+    from toolcrib.formats.registry import FORMATS, require_format
+
+    if strict and not providers:
+        raise click.UsageError("--strict needs --provider.")
+    try:
+        for name in providers:
+            require_format(name, FORMATS)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--provider") from None
 
     async def work(project: "Project") -> tuple[list["Finding"], int]:
         with output.progress("Checking") as show:
-            return await project.check(show), len(project.catalog.tools)
+            found = await project.check(show)
+        for name in dict.fromkeys(providers):
+            found += export(project.catalog.active, name, strict=strict).findings
+        return found, len(project.catalog.tools)
 
     findings, tools = with_project(work)
     errors = sum(finding.severity == "error" for finding in findings)
@@ -54,7 +75,7 @@ def check(as_json: bool) -> None:
     else:
         for finding in findings:
             output.line(f"{finding.severity}: {finding}")
-        warnings = output.count(len(findings) - errors, "warning")
+        warnings = output.count(sum(each.severity == "warning" for each in findings), "warning")
         output.line(f"{output.count(tools, 'tool')}: {output.count(errors, 'error')}, {warnings}.")
         if not tools:
             output.note(NO_TOOLS)

@@ -22,14 +22,15 @@ _WITHHELD_SHOWN = 20
 
 @click.command()
 @click.option("--http", metavar="HOST:PORT", help="Serve at /mcp on this loopback address.")
+@click.option("--search", is_flag=True, help="Offer just a search tool and a call tool.")
 @options.with_caller
-def serve(http: str | None, caller: Caller) -> None:
+def serve(http: str | None, search: bool, caller: Caller) -> None:
     """Serve the active tools over MCP, on stdio unless --http is given."""
     wire = None if http else claim_for_protocol()
     from toolcrib.serve.server import build_server
 
     async def work(project: "Project") -> None:
-        server = build_server(project, caller)
+        server = build_server(project, caller, by_search=search)
         # Roomy enough that the pipeline, which names the limit, refuses most oversized calls.
         largest_message = 2 * project.settings.limits.max_input_bytes + MIB
         if wire is not None:

@@ -73,12 +73,15 @@ class Call:
     caller: Caller = LOCAL
     conversation: str | None = None
     channel: str = "api"
-    """How the call arrived: api, cli, mcp or test."""
+    """How the call arrived: api, cli, mcp, test, or a provider's format."""
     trial: Trial | None = None
     key: str | None = None
     ask: Asker | None = None
     answer: tuple[str, bool] | None = None
     """An approval's id, and what the caller's user said to it."""
+    provider_call_id: str | None = None
+    unreadable: str | None = None
+    """Why the arguments that a model wrote could not be read."""
     is_dry_run: bool = False
     parent: Parent | None = None
     on_progress: ProgressListener | None = None

@@ -1,5 +1,6 @@
 """What every call gives back."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -53,3 +54,12 @@ class Result:
             "flags": self.flags,
             "logs": self.logs,
         }
+
+
+class Messages(list[dict[str, Any]]):
+    """What to append to a conversation after a model's tool calls."""
+
+    def __init__(self, messages: Iterable[dict[str, Any]], results: Iterable[Result]) -> None:
+        super().__init__(messages)
+        self.results = list(results)
+        """One for each call, in the response's order."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.content import CONTENT_FLAG
-from toolcrib.core.result import Result
+from toolcrib.core.result import Failure, Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json
 from toolcrib.schema.walk import types_of
@@ -40,7 +40,7 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     if result.replayed:
         reply["_meta"]["toolcrib/replayed"] = True
     if result.error is not None:
-        return reply | {"content": _text(to_json({"error": result.error.to_dict(for_model=True)}))}
+        return reply | error_result(result.error)
     output = result.output
     if CONTENT_FLAG in result.flags:
         return reply | {"content": list(output)}
@@ -51,6 +51,10 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     ):
         reply["structuredContent"] = output
     return reply
+
+
+def error_result(error: Failure) -> dict[str, Any]:
+    return {"isError": True, "content": _text(to_json({"error": error.to_dict(for_model=True)}))}
 
 
 def _output_schema(tool: Tool) -> dict[str, Any] | None:

@@ -35,6 +35,11 @@ def timed_out(tool: Tool, seconds: float) -> CallError:
     )
 
 
+def unreadable(cause: str) -> CallError:
+    guidance = "Nothing ran. Call again, with the arguments as one whole JSON object."
+    return CallError(Code.VALIDATION_ERROR, "unreadable_arguments", cause, guidance=guidance)
+
+
 def bad_key(longest: int) -> CallError:
     message = f"An idempotency key must have between 1 and {longest:,} characters."
     return CallError(Code.VALIDATION_ERROR, "invalid_key", message)

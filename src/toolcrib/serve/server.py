@@ -3,6 +3,7 @@
 import base64
 import bisect
 import contextlib
+from functools import cached_property
 from typing import Any
 
 import mcp_types as types
@@ -12,11 +13,13 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolcrib.core.call import Call, Caller
-from toolcrib.core.errors import Code
+from toolcrib.core.errors import GUIDANCE, CallError, Code
+from toolcrib.core.result import Failure
+from toolcrib.core.values import to_json
 from toolcrib.core.version import VERSION
 from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
-from toolcrib.serve import progress
+from toolcrib.serve import progress, search
 from toolcrib.serve.elicitation import Elicitation
 
 # Some clients read only the first page, and no provider takes many more tools than this.
@@ -26,8 +29,8 @@ _CURSOR_MARK = "after:"
 Request = ServerRequestContext[Any, Any]
 
 
-def build_server(project: Project, caller: Caller) -> Server[Any]:
-    handlers = _Handlers(project, caller)
+def build_server(project: Project, caller: Caller, *, by_search: bool = False) -> Server[Any]:
+    handlers = (_SearchHandlers if by_search else _Handlers)(project, caller)
     return Server(
         "toolcrib",
         version=VERSION,
@@ -69,12 +72,15 @@ class _Handlers:
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        return await self._run(params.name, params.arguments, request, params)
+
+    async def _run(
+        self, name: str, arguments: Any, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         conversation = _meta_text(request, "toolcrib/conversation")
-        call = Call(
-            params.name, params.arguments, self._caller, conversation, "mcp", key=_key(request)
-        )
+        call = Call(name, arguments, self._caller, conversation, "mcp", key=_key(request))
         pipeline = self._project.pipeline
-        tool = pipeline.catalog.find(params.name)
+        tool = pipeline.catalog.find(name)
         elicitation = None
         if tool is not None and tool.contract.approval is not None:
             elicitation = Elicitation(request, is_legacy=_is_legacy(request))
@@ -87,12 +93,49 @@ class _Handlers:
         else:
             async with progress.heartbeat(request):
                 result = await pipeline.call(call)
-        if result.error is not None and result.error.reason == "unknown_tool":
+        if (
+            result.error is not None
+            and result.error.reason == "unknown_tool"
+            and name == params.name
+        ):
             raise MCPError(types.INVALID_PARAMS, f"{Code.NOT_FOUND}: {result.error.message}")
         if elicitation is not None and (question := elicitation.question_for(result)):
             return question
         reply = mcp_format.call_result(result, tool, objects_only=_is_legacy(request))
         return types.CallToolResult.model_validate(reply)
+
+
+class _SearchHandlers(_Handlers):
+    @cached_property
+    def _index(self) -> search.ToolIndex:
+        return search.ToolIndex(self._project.pipeline.visible_to(self._caller))
+
+    def input_schema(self, name: str) -> dict[str, Any] | None:
+        return search.DEFINITIONS.get(name, {}).get("inputSchema")
+
+    async def list_tools(
+        self, request: Request, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult.model_validate({"tools": list(search.DEFINITIONS.values())})
+
+    async def call_tool(
+        self, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if params.name not in search.DEFINITIONS:
+            message = f"{Code.NOT_FOUND}: Use {search.SEARCH}, then {search.CALL}."
+            raise MCPError(types.INVALID_PARAMS, message)
+        try:
+            given = search.accept(params.name, params.arguments, self._project.settings.limits)
+        except CallError as error:
+            failure = Failure(error.code, error.reason, error.message, GUIDANCE[error.code], False)
+            return types.CallToolResult.model_validate(mcp_format.error_result(failure))
+        if params.name == search.CALL:
+            return await self._run(given["name"], given.get("arguments"), request, params)
+        found = self._index.find(
+            given["query"], int(given["limit"]), objects_only=_is_legacy(request)
+        )
+        text = types.TextContent(text=to_json(found))
+        return types.CallToolResult(content=[text], structured_content=found)
 
 
 def _is_legacy(request: Request) -> bool:

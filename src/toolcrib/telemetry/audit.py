@@ -99,6 +99,7 @@ class AuditLog:
             "segment": call.caller.segment,
             "conversation": call.conversation and self._label(call.conversation),
             "channel": call.channel,
+            "provider_call_id": call.provider_call_id and self._label(call.provider_call_id),
             "parent_id": call.parent and call.parent.request_id,
             "test": call.trial is not None,
             "step": trail.step,

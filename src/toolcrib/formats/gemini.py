@@ -1,0 +1,70 @@
+"""Google's Gemini, with either of its two kinds of schema."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from toolcrib.core.content import CONTENT_FLAG
+from toolcrib.core.result import Result
+from toolcrib.formats.provider import Answers, Image, Json, Offer, Provider, ToolCall, parts_of
+from toolcrib.formats.schemas.dialects import GEMINI, GEMINI_PARAMETERS
+
+
+def _define(key: str, offers: list[Offer]) -> list[Json]:
+    declarations = [
+        {"name": offer.name, "description": offer.description or offer.name}
+        # `parameters` refuses an object without properties.
+        | ({} if key == "parameters" and not offer.schema["properties"] else {key: offer.schema})
+        for offer in offers
+    ]
+    return [{"functionDeclarations": declarations}] if declarations else []
+
+
+def _find_calls(response: Any) -> list[ToolCall]:
+    if response.keys() & {"candidates", "promptFeedback", "prompt_feedback"}:
+        content = (response.get("candidates") or [{}])[0].get("content") or {"parts": []}
+    else:
+        content = {"parts": response.get("content", response)["parts"]}
+    return [
+        ToolCall(call.get("id"), call["name"], call.get("args"))
+        for part in content.get("parts") or ()
+        if (call := part.get("functionCall") or part.get("function_call"))
+    ]
+
+
+def _answer(answers: Answers) -> list[Json]:
+    parts = [
+        {
+            "functionResponse": ({"id": call.id} if call.id else {})
+            | {"name": call.name, **_body(each)}
+        }
+        for call, each in answers
+    ]
+    return [{"role": "user", "parts": parts}]
+
+
+def _body(result: Result) -> Json:
+    if result.error is not None:
+        return {"response": {"error": result.error.to_dict(for_model=True)}}
+    parts = parts_of(result)
+    text = "\n".join(part for part in parts if isinstance(part, str))
+    # Gemini takes a `$ref` key in a result for a pointer to one of its parts.
+    as_text = CONTENT_FLAG in result.flags or '"$ref":' in text
+    body = {"response": {"output": text if as_text else result.output}}
+    images = [
+        {"inlineData": {"mimeType": part.media_type, "data": part.base64}}
+        for part in parts
+        if isinstance(part, Image)
+    ]
+    return {**body, "parts": images} if images else body
+
+
+JSON_SCHEMA = Provider(
+    partial(_define, "parametersJsonSchema"),
+    _find_calls,
+    _answer,
+    GEMINI,
+    most_tools=512,
+    rewrites_values=True,
+)
+PARAMETERS = replace(JSON_SCHEMA, define=partial(_define, "parameters"), dialect=GEMINI_PARAMETERS)

@@ -1,0 +1,73 @@
+"""Turns a provider's response into calls for the pipeline."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from toolcrib.catalog import Catalog
+from toolcrib.core.call import Call
+from toolcrib.core.capabilities import Effect
+from toolcrib.core.values import digest, parse_json
+from toolcrib.formats.provider import ToolCall
+from toolcrib.formats.registry import PROVIDERS, require_format
+from toolcrib.formats.schemas.restoring import restore
+
+_RESPONSE_IDS = ("id", "responseId", "response_id")
+
+
+def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall, Call]]:
+    """`like` gives the caller and, as its channel, the format."""
+    require_format(like.channel, list(PROVIDERS))
+    plain = _plain(response)
+    try:
+        found = PROVIDERS[like.channel].find_calls(plain)
+    except (LookupError, TypeError, AttributeError):
+        raise ValueError(
+            f"This {type(response).__name__} is not a response in the format '{like.channel}'. "
+            "Pass the whole response, as the SDK's object or as parsed JSON; of a stream, the "
+            "final one."
+        ) from None
+    ids = [plain.get(key) for key in _RESPONSE_IDS] if isinstance(plain, dict) else []
+    response_id = next(filter(None, ids), None)
+    calls = []
+    for index, asked in enumerate(found):
+        call, tool = _as_call(asked, catalog, like), catalog.find(str(asked.name))
+        if tool is not None and tool.effect is not Effect.READ and call.unreadable is None:
+            # Some servers number their calls afresh in each response, and Gemini may give no id.
+            identity = [response_id, asked.id] if asked.id else [response_id or plain, index]
+            call.key = f"call:{digest([identity, call.arguments])[:32]}"
+        calls.append((asked, call))
+    return calls
+
+
+def _as_call(asked: ToolCall, catalog: Catalog, like: Call) -> Call:
+    call = replace(like, name=str(asked.name), provider_call_id=asked.id and str(asked.id))
+    if asked.is_cut_off:
+        return replace(call, unreadable="The response ran out of tokens inside this call.")
+    arguments, tool = asked.arguments, catalog.find(call.name)
+    try:
+        if isinstance(arguments, str):
+            arguments = parse_json(arguments) if arguments.strip() else None
+        if tool is not None and isinstance(arguments, dict):
+            provider = PROVIDERS[like.channel]
+            arguments = restore(
+                arguments,
+                tool.input_schema,
+                from_gemini=provider.rewrites_values,
+                nulls_may_be_forced=bool(
+                    provider.strict_dialect and provider.strict_dialect.requires_all
+                ),
+            )
+    except RecursionError:
+        return replace(call, unreadable="The arguments are nested too deeply.")
+    except ValueError as error:
+        return replace(call, unreadable=f"The arguments cannot be read as JSON: {error}.")
+    return replace(call, arguments=arguments)
+
+
+def _plain(response: Any) -> Any:
+    if hasattr(response, "model_dump"):
+        return response.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
+    if isinstance(response, list | tuple):
+        return list(map(_plain, response))
+    return dict(response) if isinstance(response, Mapping) else response

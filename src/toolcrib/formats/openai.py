@@ -1,0 +1,105 @@
+"""OpenAI's Chat Completions and Responses."""
+
+from typing import Any
+
+from toolcrib.core.result import Result
+from toolcrib.formats.provider import (
+    Answers,
+    Json,
+    Offer,
+    Provider,
+    ToolCall,
+    has_images,
+    last_marked,
+    parts_of,
+    text_of,
+)
+from toolcrib.formats.schemas.dialects import OPENAI, OPENAI_STRICT
+
+_STRICT_LIMITS = {
+    "properties": 5000,
+    "levels": 10,
+    "enum values": 1000,
+    "characters of names and values": 120_000,
+}
+
+
+def _function(offer: Offer) -> Json:
+    # Responses would try strict mode if it were left unsaid.
+    return {
+        "name": offer.name,
+        "description": offer.description,
+        "parameters": offer.schema,
+        "strict": offer.is_strict,
+    }
+
+
+def _chat_calls(response: Any) -> list[ToolCall]:
+    if "choices" in response and not response["choices"]:
+        return []
+    choice = response["choices"][0] if "choices" in response else response
+    message = choice.get("message", choice)
+    is_foreign = message.get("type") == "message" or message.get("object")
+    if is_foreign or "delta" in choice or not message.keys() & {"role", "tool_calls"}:
+        raise LookupError
+    calls = []
+    is_short = choice.get("finish_reason") == "length"
+    for call, is_cut_off in last_marked(message.get("tool_calls") or [], is_short):
+        asked = call.get("function") or call["custom"]
+        arguments = asked.get("arguments", asked.get("input"))
+        calls.append(ToolCall(call["id"], asked["name"], arguments, is_cut_off))
+    return calls
+
+
+def _chat_messages(answers: Answers) -> list[Json]:
+    return [
+        {"role": "tool", "tool_call_id": call.id, "content": text_of(result)}
+        for call, result in answers
+    ]
+
+
+def _response_calls(response: Any) -> list[ToolCall]:
+    return [
+        ToolCall(
+            item["call_id"], item["name"], item.get("arguments"), item.get("status") == "incomplete"
+        )
+        for item in (response if isinstance(response, list) else response["output"])
+        if item["type"] == "function_call"
+    ]
+
+
+def _response_items(answers: Answers) -> list[Json]:
+    return [
+        {"type": "function_call_output", "call_id": call.id, "output": _output(result)}
+        for call, result in answers
+    ]
+
+
+def _output(result: Result) -> str | list[Json]:
+    if not has_images(result):
+        return text_of(result)
+    return [
+        {"type": "input_text", "text": part}
+        if isinstance(part, str)
+        else {"type": "input_image", "image_url": f"data:{part.media_type};base64,{part.base64}"}
+        for part in parts_of(result)
+    ]
+
+
+CHAT = Provider(
+    lambda offers: [{"type": "function", "function": _function(each)} for each in offers],
+    _chat_calls,
+    _chat_messages,
+    OPENAI,
+    OPENAI_STRICT,
+    _STRICT_LIMITS,
+    most_tools=128,
+)
+RESPONSES = Provider(
+    lambda offers: [{"type": "function", **_function(each)} for each in offers],
+    _response_calls,
+    _response_items,
+    OPENAI,
+    OPENAI_STRICT,
+    _STRICT_LIMITS,
+)

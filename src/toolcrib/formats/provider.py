@@ -1,0 +1,91 @@
+"""What the providers' modules have in common."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from toolcrib.core.content import CONTENT_FLAG
+from toolcrib.core.result import Result
+from toolcrib.core.values import to_json
+from toolcrib.formats.schemas.dialects import Dialect
+from toolcrib.schema.walk import Schema
+
+Json = dict[str, Any]
+
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """One tool, in a provider's dialect."""
+
+    name: str
+    description: str
+    schema: Schema
+    is_strict: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str | None
+    name: str
+    arguments: Any
+    """An object, or its JSON text."""
+    is_cut_off: bool = False
+
+
+Answers = list[tuple[ToolCall, Result]]
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    define: Callable[[list[Offer]], list[Json]]
+    find_calls: Callable[[Any], list[ToolCall]]
+    """Raises LookupError, TypeError or AttributeError for another provider's response."""
+    answer: Callable[[Answers], list[Json]]
+    dialect: Dialect
+    strict_dialect: Dialect | None = None
+    strict_limits: Mapping[str, int] | None = None
+    """For each tool's schema."""
+    shared_limits: Mapping[str, int] | None = None
+    """For all strict tools of one request together."""
+    most_tools: int | None = None
+    rewrites_values: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    base64: str
+
+
+def parts_of(result: Result, *, takes_images: bool = True) -> list[str | Image]:
+    if result.error is not None:
+        return [to_json({"error": result.error.to_dict(for_model=True)})]
+    if CONTENT_FLAG in result.flags:
+        return [_part(block, takes_images) for block in result.output]
+    return [result.output if isinstance(result.output, str) else to_json(result.output)]
+
+
+def text_of(result: Result) -> str:
+    return "\n".join(map(str, parts_of(result, takes_images=False)))
+
+
+def has_images(result: Result) -> bool:
+    return CONTENT_FLAG in result.flags and any(isinstance(p, Image) for p in parts_of(result))
+
+
+def last_marked(blocks: list[Any], is_cut_off: bool) -> Iterator[tuple[Any, bool]]:
+    """Only the last block of a response that ran out of tokens can be unfinished."""
+    return ((block, is_cut_off and block is blocks[-1]) for block in blocks)
+
+
+def _part(block: Json, takes_images: bool) -> str | Image:
+    inner = block.get("resource", block)
+    if takes_images and block["type"] == "image" and block["mimeType"] in IMAGE_TYPES:
+        return Image(block["mimeType"], block["data"])
+    if "text" in inner:
+        return str(inner["text"])
+    if block["type"] == "resource_link":
+        return to_json(block)
+    return f"[The tool returned {inner.get('mimeType', 'a file')}, which cannot be shown here.]"
