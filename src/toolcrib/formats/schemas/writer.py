@@ -12,6 +12,7 @@ from toolcrib.schema.walk import Schema, subschemas
 # Shared parts are written out, which more providers take, until that gets out of hand.
 _MOST_NODES = 2000
 _MOST_LEVELS = 24
+_SAY_NOTHING = (("default", None), ("uniqueItems", False))
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,8 +147,11 @@ class Writer:
                 fits = False
             if fits and not is_text and self.dialect.takes(keyword, value):
                 schema[keyword] = value
-            elif keyword not in ANNOTATIONS and value is not None and value is not False:
-                refused += [] if schema.get(keyword) == value else [(keyword, value)]
+            elif keyword not in ANNOTATIONS and (keyword, value) not in (
+                *_SAY_NOTHING,
+                *schema.items(),
+            ):
+                refused.append((keyword, value))
         if constraints := [keyword for keyword, _ in refused if keyword != "default"]:
             message = f"Said in the description, and still enforced: {', '.join(constraints)}."
             self.note("CONSTRAINT_IN_WORDS", path, message)
