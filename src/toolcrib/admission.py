@@ -29,6 +29,8 @@ def admit(invocation: Invocation, catalog: Catalog, surroundings: Surroundings) 
 
     tool = trail.tool = catalog.find(call.name)
     trail.arguments = sizes.plain_arguments(call.arguments, settings.limits)
+    if call.unreadable is not None and not call.name:
+        raise refusals.unreadable(call.unreadable)
     if tool is None:
         visible = visible_tools(catalog, call.caller, settings)
         raise refusals.not_found(surroundings.screen.text(call.name), visible)

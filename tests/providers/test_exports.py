@@ -4,6 +4,7 @@ import json
 import random
 
 import jsonschema
+import pydantic
 import pytest
 from provider_rules import enforce, nodes, offered
 from scripted_model import PROVIDERS, response, written_for
@@ -209,6 +210,11 @@ def chain(length, fan):
             ),
             {"a": "x"},
         ),
+        (
+            takes(card="string") | {"dependentRequired": {"card": ["to[]"]}},
+            {"card": "a", "to[]": "b"},
+        ),
+        (takes(a=takes(b="string") | {"minProperties": 2}), {"a": {"b": "x", "c": "y"}}),
         (chain(30, 3), {"a": {"p0": {}}}),
         (chain(150, 1), {"a": {"p0": {}}}),
     ],
@@ -334,3 +340,35 @@ def test_check_reports_losses_counts_and_tokens(project):
     assert checked.code == 1
     wrong = project.cli("check", "--provider", "opnai")
     assert (wrong.code, "Did you mean 'openai'" in wrong.stderr) == (2, True)
+
+
+class Patch(pydantic.BaseModel):
+    title: str | None = None
+
+
+def test_a_forced_null_never_clears_a_field():
+    def find(owner: str | None = None): ...
+
+    def update(patch: Patch): ...
+
+    with Runtime.open(tools=[find, update]) as runtime:
+        assert [each["strict"] for each in runtime.export("openai-responses", strict=True)] == [
+            True,
+            False,
+        ]
+
+
+def test_gemini_is_told_the_schema_of_what_it_writes_as_text():
+    request = takes(stock={"type": "object", "additionalProperties": takes(["qty"], qty="integer")})
+    with Runtime.open(tools=[echo("t", request)]) as runtime:
+        assert '"required":["qty"]' in str(runtime.export("gemini-parameters"))
+
+
+def test_a_tagged_root_keeps_what_every_alternative_requires():
+    branches = [takes(["k", "v"], k={"const": kind}, v=kind) for kind in ("string", "integer")]
+    with Runtime.open(tools=[echo("t", {"oneOf": branches})]) as runtime:
+        ((_, _, schema, _),) = round_trip(
+            runtime, "anthropic", [{"k": "integer", "v": 1}], strict=True
+        )
+    assert schema["required"] == ["k", "v"]
+    assert '"v":{"type":"integer"}' in schema["description"]

@@ -122,3 +122,23 @@ async def test_search(project, mode):
         "VALIDATION_ERROR",
     ]
     assert [each["tool_name"] for each in project.audit()] == ["refundInvoice", "refund_all", "no"]
+
+
+@pytest.mark.parametrize(
+    ("call_id", "writes"), [("toolu_01A09q90qw90lq917835lq9", 1), ("call_0", 3)]
+)
+async def test_only_a_random_call_id_identifies_a_call_by_itself(api, mock, call_id, writes):
+    whole = response("anthropic", [("t", {})])
+    whole["content"][0]["id"] = call_id
+    async with api().open() as runtime:
+        for given, conversation in ((whole, "a"), (whole, "b"), (whole["content"], "b")):
+            await runtime.handle("anthropic", given, conversation=conversation)
+    assert len(mock.requests) == writes
+
+
+def test_gemini_is_told_of_a_call_that_it_withheld_as_malformed():
+    with Runtime.open(tools=[ping]) as runtime:
+        (message,) = runtime.handle_sync(
+            "gemini", {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}
+        )
+    assert "unreadable_arguments" in message["parts"][0]["text"]

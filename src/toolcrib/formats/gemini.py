@@ -6,7 +6,16 @@ from typing import Any
 
 from toolcrib.core.content import CONTENT_FLAG
 from toolcrib.core.result import Result
-from toolcrib.formats.provider import Answers, Image, Json, Offer, Provider, ToolCall, parts_of
+from toolcrib.formats.provider import (
+    Answers,
+    Image,
+    Json,
+    Offer,
+    Provider,
+    ToolCall,
+    parts_of,
+    text_of,
+)
 from toolcrib.formats.schemas.dialects import GEMINI, GEMINI_PARAMETERS
 
 
@@ -22,7 +31,10 @@ def _define(key: str, offers: list[Offer]) -> list[Json]:
 
 def _find_calls(response: Any) -> list[ToolCall]:
     if response.keys() & {"candidates", "promptFeedback", "prompt_feedback"}:
-        content = (response.get("candidates") or [{}])[0].get("content") or {"parts": []}
+        first = (response.get("candidates") or [{}])[0]
+        if first.get("finishReason", first.get("finish_reason")) == "MALFORMED_FUNCTION_CALL":
+            return [ToolCall(None, "", None)]  # Gemini withholds the call itself
+        content = first.get("content") or {"parts": []}
     else:
         content = {"parts": response.get("content", response)["parts"]}
     return [
@@ -38,6 +50,8 @@ def _answer(answers: Answers) -> list[Json]:
             "functionResponse": ({"id": call.id} if call.id else {})
             | {"name": call.name, **_body(each)}
         }
+        if call.name
+        else {"text": text_of(each)}
         for call, each in answers
     ]
     return [{"role": "user", "parts": parts}]

@@ -1,5 +1,6 @@
 """Turns a provider's response into calls for the pipeline."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,8 @@ from toolcrib.formats.registry import PROVIDERS, require_format
 from toolcrib.formats.schemas.restoring import restore
 
 _RESPONSE_IDS = ("id", "responseId", "response_id")
+# Other ids may be numbered afresh in each response, and Gemini may give none.
+_RANDOM_ID = re.compile(r"(?=.*[A-Za-z0-9]{12})(?=(?:.*\d){2}|.*[A-Z])[\w-]{20,128}")
 
 
 def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall, Call]]:
@@ -24,8 +27,7 @@ def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall
     except (LookupError, TypeError, AttributeError):
         raise ValueError(
             f"This {type(response).__name__} is not a response in the format '{like.channel}'. "
-            "Pass the whole response, as the SDK's object or as parsed JSON; of a stream, the "
-            "final one."
+            "Pass the SDK's response or its parsed JSON. Assemble a stream's chunks first."
         ) from None
     ids = [plain.get(key) for key in _RESPONSE_IDS] if isinstance(plain, dict) else []
     response_id = next(filter(None, ids), None)
@@ -33,9 +35,13 @@ def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall
     for index, asked in enumerate(found):
         call, tool = _as_call(asked, catalog, like), catalog.find(str(asked.name))
         if tool is not None and tool.effect is not Effect.READ and call.unreadable is None:
-            # Some servers number their calls afresh in each response, and Gemini may give no id.
-            identity = [response_id, asked.id] if asked.id else [response_id or plain, index]
-            call.key = f"call:{digest([identity, call.arguments])[:32]}"
+            identity = [
+                response_id or (None if asked.id else plain),
+                like.conversation,
+                asked.id or index,
+            ]
+            is_unique = _RANDOM_ID.fullmatch(str(asked.id))
+            call.key = f"call:{digest([asked.id if is_unique else identity, call.arguments])[:32]}"
         calls.append((asked, call))
     return calls
 
@@ -44,6 +50,8 @@ def _as_call(asked: ToolCall, catalog: Catalog, like: Call) -> Call:
     call = replace(like, name=str(asked.name), provider_call_id=asked.id and str(asked.id))
     if asked.is_cut_off:
         return replace(call, unreadable="The response ran out of tokens inside this call.")
+    if not asked.name:
+        return replace(call, unreadable="The function call was malformed.")
     arguments, tool = asked.arguments, catalog.find(call.name)
     try:
         if isinstance(arguments, str):

@@ -24,10 +24,11 @@ def _line(tool: Tool) -> str:
 
 
 def _members(shape: Shape, levels: int) -> str:
-    return ", ".join(
+    named = [
         f"{name}{'' if name in shape.required else '?'}: {_type(child, levels)}"
         for name, child in shape.properties.items()
-    )
+    ]
+    return ", ".join([*named, "..."] if shape.is_map else named)
 
 
 def _type(shape: Shape, levels: int) -> str:

@@ -17,7 +17,7 @@ from toolcrib.core.values import (
 from toolcrib.schema.defaults import with_defaults
 from toolcrib.schema.problems import Problem, json_type
 from toolcrib.schema.validator import Validator, require_valid
-from toolcrib.schema.walk import declared_properties, possibly_applying
+from toolcrib.schema.walk import declared_properties, demanded, possibly_applying
 
 # A decoded string can reveal another slip inside it, but not without end.
 _ROUNDS = 4
@@ -57,7 +57,7 @@ def _closed(schema: dict[str, Any]) -> dict[str, Any]:
         "properties" in p for p in parts
     ):
         return schema
-    named = [*declared_properties(schema), *(n for part in parts for n in part.get("required", ()))]
+    named = [*declared_properties(schema), *(n for part in parts for n in demanded(part))]
     listed = dict.fromkeys(named, True) | schema.get("properties", {})
     return schema | {"properties": listed, "additionalProperties": False}
 

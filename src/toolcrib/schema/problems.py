@@ -146,7 +146,7 @@ def _no_single_branch(
     elif not plausible:
         yield _mistyped(location, value, frozenset().union(*(wrong[0].types for wrong in refused)))
     else:
-        reasons = " Or: ".join(str(branch[0]) for branch in plausible[:5])
+        reasons = " Or: ".join(dict.fromkeys(str(branch[0]) for branch in plausible[:5]))
         yield Problem(location, keyword, f"fits none of the alternatives. Either: {reasons}")
 
 

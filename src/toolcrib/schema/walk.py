@@ -58,6 +58,15 @@ def required_names(schema: Schema) -> set[str]:
     return {name for part in always_applying(schema, schema) for name in part.get("required", ())}
 
 
+def demanded(node: Schema) -> list[str]:
+    """The names that it requires, always or beside another."""
+    return [
+        n
+        for each in (node.get("required", ()), *node.get("dependentRequired", {}).values())
+        for n in each
+    ]
+
+
 def default_of(node: Any, root: Schema) -> Any:
     return next(
         (part["default"] for part in always_applying(node, root) if "default" in part), None

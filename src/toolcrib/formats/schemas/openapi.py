@@ -3,14 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
-from toolcrib.core.values import Location
-from toolcrib.formats.schemas.dialects import JSON_TEXT
+from toolcrib.core.values import Location, shorten, to_json
+from toolcrib.formats.schemas.dialects import GEMINI, JSON_TEXT, Dialect
 from toolcrib.formats.schemas.shapes import Shape
 from toolcrib.formats.schemas.writer import Writer
 from toolcrib.schema.walk import Schema
 
+_MOST_TOLD, _LONGEST_SCHEMA = 20, 4000
+
 
 class OpenApiWriter(Writer):
+    def __init__(self, dialect: Dialect) -> None:
+        super().__init__(dialect)
+        self._told: dict[Shape, str] = {}
+
     def reference(self, shape: Shape, path: Location, why: str) -> Schema:
         return self._as_text(shape, path, why)
 
@@ -42,7 +48,9 @@ class OpenApiWriter(Writer):
         """A bare string would do for a map, but not where a string is itself a valid value."""
         self.note("SENT_AS_TEXT", path, f"It {why}, so the model writes it as JSON text.")
         told = f"The value ({' or '.join(shape.types) or 'any type'}), written as JSON."
-        if shape.properties:
-            told += f" Its properties include: {', '.join(shape.properties)}."
+        if shape.types or shape.options:
+            if shape not in self._told and len(self._told) < _MOST_TOLD:
+                self._told[shape] = shorten(to_json(Writer(GEMINI).write(shape)), _LONGEST_SCHEMA)
+            told += f" Its JSON Schema: {self._told[shape]}" if shape in self._told else ""
         text = {"type": "STRING", "description": told}
         return {"type": "OBJECT", "properties": {JSON_TEXT: text}, "required": [JSON_TEXT]}

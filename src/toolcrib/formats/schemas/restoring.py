@@ -5,7 +5,7 @@ from typing import Any
 from toolcrib.core.values import leaves, parse_json
 from toolcrib.formats.schemas.dialects import JSON_TEXT, key_alias
 from toolcrib.formats.schemas.shapes import Shape, read_shape
-from toolcrib.schema.walk import Schema, subschemas
+from toolcrib.schema.walk import Schema, demanded, subschemas
 
 _LARGEST_EXACT_FLOAT = 2**53
 
@@ -15,7 +15,7 @@ def restore(arguments: Any, schema: Schema, *, from_gemini: bool, nulls_may_be_f
     names = {
         name
         for _, node in subschemas(schema)
-        for name in (*node.get("properties", ()), *node.get("required", ()))
+        for name in (*node.get("properties", ()), *demanded(node))
     }
     originals = {alias: name for name in names if (alias := key_alias(name)) not in names}
     restored = _renamed(arguments, originals, from_gemini and JSON_TEXT not in names)
@@ -32,7 +32,10 @@ def _renamed(value: Any, originals: dict[str, str], from_gemini: bool) -> Any:
     if not isinstance(value, dict):
         return value
     if from_gemini and value.keys() == {JSON_TEXT} and isinstance(value[JSON_TEXT], str):
-        return _renamed(parse_json(value[JSON_TEXT]), originals, False)
+        try:
+            return _renamed(parse_json(value[JSON_TEXT]), originals, False)
+        except ValueError as error:
+            raise ValueError(f"in {JSON_TEXT}, {error}") from None
     renamed = {originals.get(k, k): _renamed(v, originals, from_gemini) for k, v in value.items()}
     if len(renamed) < len(value):
         raise ValueError("a property is given under both its names")

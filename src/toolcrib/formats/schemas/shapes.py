@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcrib.schema.problems import json_type
-from toolcrib.schema.walk import Schema, always_applying, possibly_applying, types_of
+from toolcrib.schema.walk import Schema, always_applying, demanded, possibly_applying, types_of
 
 ANNOTATIONS = frozenset(("title", "examples", "deprecated", "contentMediaType", "contentEncoding"))
 BOUNDS = frozenset(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"))
@@ -144,16 +144,27 @@ class _Reader:
             for name, node in branch.get("properties", {}).items():
                 if name not in certain and node is not False:
                     possible.setdefault(name, []).append(node)
-        shape.required = list(dict.fromkeys(n for p in parts for n in p.get("required", ())))
+        required = [name for part in parts for name in part.get("required", ())]
+        shape.required = list(dict.fromkeys([*required, *self._required_by_every_branch(parts)]))
         nodes = certain | {name: [self._either(each)] for name, each in possible.items()}
-        nodes |= {name: [] for name in shape.required if name not in nodes}
+        mentioned = [name for part in (*parts, *self._branches(parts)) for name in demanded(part)]
+        nodes |= {name: [] for name in mentioned if name not in nodes}
         shape.properties = {n: self._shape(each) for n, each in nodes.items() if False not in each}
         shape.required = [name for name in shape.required if name in shape.properties]
         keys = ("additionalProperties", "unevaluatedProperties")
         others = next((part[key] for part in parts for key in keys if key in part), None)
-        if any("patternProperties" in part for part in parts):
+        needs_more = others is None and any(p.get("minProperties", 0) > len(nodes) for p in parts)
+        if needs_more or any("patternProperties" in part for part in parts):
             others = True
         shape.others = self._shape([others]) if isinstance(others, dict) else others
+
+    def _required_by_every_branch(self, parts: list[Schema]) -> Iterator[str]:
+        for union in (part[key] for part in parts for key in ("anyOf", "oneOf") if key in part):
+            names = [
+                {name for part in self._parts([branch]) for name in part.get("required", ())}
+                for branch in union
+            ]
+            yield from sorted(set.intersection(*names))
 
     def _branches(self, parts: list[Schema]) -> Iterator[Schema]:
         for part in parts:

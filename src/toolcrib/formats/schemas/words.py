@@ -1,5 +1,6 @@
 """Says a constraint in words, for a provider that refuses its keyword."""
 
+from collections.abc import Callable
 from typing import Any
 
 from toolcrib.core.values import shorten, to_json
@@ -29,23 +30,25 @@ _SENTENCES = {
 _HOW_MANY = {"anyOf": "at least one", "oneOf": "exactly one"}
 
 
-def in_words(keyword: str, value: Any) -> str:
+def in_words(keyword: str, value: Any, key_of: Callable[[str], str]) -> str:
     if keyword in _HOW_MANY:
-        return _choice(_HOW_MANY[keyword], value)
+        return _choice(_HOW_MANY[keyword], value, key_of)
     shown = value if keyword in ("format", "pattern") else shorten(to_json(value), _LONGEST_RULE)
     return _SENTENCES.get(keyword, f"JSON Schema's {keyword}: {{}}.").format(shown)
 
 
-def _choice(how_many: str, branches: list[Any]) -> str:
+def _choice(how_many: str, branches: list[Any], key_of: Callable[[str], str]) -> str:
     if all(isinstance(each, dict) and each.get("required") for each in branches):
-        return f"Give {how_many} of: {'; '.join(map(_demands, branches))}."
+        varied = [n for each in branches for n in each.get("properties", ()) if not _tag(each, n)]
+        if len(varied) == len(set(varied)):  # or a property's type depends on the alternative
+            demands = (
+                " and ".join(key_of(name) + _tag(each, name) for name in each["required"])
+                for each in branches
+            )
+            return f"Give {how_many} of: {'; '.join(demands)}."
     return f"Must fit {how_many} of: {shorten(to_json(branches), _LONGEST_RULE)}."
 
 
-def _demands(branch: dict[str, Any]) -> str:
-    def demand(name: str) -> str:
-        node = branch.get("properties", {}).get(name)
-        is_fixed = isinstance(node, dict) and "const" in node
-        return f"{name} = {to_json(node['const'])}" if is_fixed else name
-
-    return " and ".join(map(demand, branch["required"]))
+def _tag(branch: dict[str, Any], name: str) -> str:
+    node = branch.get("properties", {}).get(name)
+    return f" = {to_json(node['const'])}" if isinstance(node, dict) and "const" in node else ""

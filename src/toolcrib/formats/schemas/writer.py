@@ -31,8 +31,9 @@ class NotStrictError(Exception):
 
 
 class Writer:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, *, for_function: bool = False) -> None:
         self.dialect = dialect
+        self._for_function = for_function
         self.losses: list[Loss] = []
         self._open: list[Shape] = []
         self._names: dict[Shape, str] = {}
@@ -91,7 +92,12 @@ class Writer:
         for name, child in shape.properties.items():
             written = self.node(child, (*path, name))
             if dialect.requires_all and name not in shape.required:
-                written = _optional(written, child, (*path, name))
+                # Only a function's own parameter cannot tell a null from its default of None.
+                is_same = self._for_function and not path and ("default", None) in child.facts
+                if child.takes_null and not is_same:
+                    cause = "it may be null or left out, which would look the same"
+                    raise NotStrictError((*path, name), cause)
+                written = written if child.takes_null else _nullable(written, child)
             if (key := dialect.key(name)) != name:
                 self.note("KEY_ALIASED", (*path, name), f"It is offered as '{key}'.")
                 if "$ref" not in written:
@@ -155,7 +161,7 @@ class Writer:
         if constraints := [keyword for keyword, _ in refused if keyword != "default"]:
             message = f"Said in the description, and still enforced: {', '.join(constraints)}."
             self.note("CONSTRAINT_IN_WORDS", path, message)
-        return described(schema, " ".join(in_words(*fact) for fact in refused))
+        return described(schema, " ".join(in_words(*fact, self.dialect.key) for fact in refused))
 
     def _stands_alone(self, fact: tuple[str, Any]) -> bool:
         """It has no reference, no older draft's spelling, and nothing that we would rewrite."""
@@ -180,12 +186,8 @@ def described(schema: Schema, more: str) -> Schema:
     return schema | {"description": text} if text else schema
 
 
-def _optional(schema: Schema, shape: Shape, path: Location) -> Schema:
+def _nullable(schema: Schema, shape: Shape) -> Schema:
     """Where every property is required, null stands for one that is left out."""
-    if shape.takes_null:
-        if ("default", None) not in shape.facts:
-            raise NotStrictError(path, "it may be null or left out, which would look the same")
-        return schema
     if "type" not in schema:
         return {k: v for k, v in schema.items() if k != "$ref"} | {
             "anyOf": [*schema.get("anyOf", [schema]), {"type": "null"}]
