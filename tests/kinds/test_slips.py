@@ -214,3 +214,11 @@ def test_a_slip_in_a_guard_gets_advice(project, keys, advice):
     project.contract(request=takes(who="string"), run={"javascript": "return 1"}, **keys)
     (finding,) = project.cli("check", "--json").json
     assert advice in finding["message"]
+
+
+def test_a_manifest_entry_may_carry_its_own_run(project):
+    entry = {"name": "t", "inputSchema": takes(a="integer")}
+    project.write(
+        "tools/m.json", [entry | {"run": {"javascript": "return a"}}, entry | {"name": "u"}]
+    )
+    assert (project.call("t", {"a": 2}).output, project.tools()["u"]["state"]) == (2, "unbound")

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import os
 
 import pytest
 from scripted_model import PROVIDERS, model
@@ -11,12 +10,6 @@ from support import takes
 
 from toolcrib import Caller, Media, Runtime, ToolError, tool
 
-os.environ |= {
-    "OPENAI_AGENTS_DISABLE_TRACING": "1",
-    "LANGSMITH_TRACING": "false",
-    "AWS_EC2_METADATA_DISABLED": "true",
-    "no_proxy": "127.0.0.1",
-}
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 SAM = Caller("sam", ["agent"])
@@ -44,6 +37,14 @@ def fail(why: str = "closed"):
 @tool(effect="read")
 def chart():
     return ["A chart.", Media(PIXELS, "image/png")]
+
+
+@pytest.fixture(autouse=True)
+def _nothing_leaves_this_machine(monkeypatch):
+    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 @pytest.fixture

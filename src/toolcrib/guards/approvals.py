@@ -162,7 +162,9 @@ def _standing(
         decide(transaction, answer[0], answer[1], well_formed(by), None)
     if queue and not live():
         transaction.run("add_approval", draft | {"now": now_ms()})
-    row = min(live(), key=lambda row: (DENIED, APPROVED, PENDING).index(row["state"]), default=None)
+    # Its own answer comes first, or two calls could share one approval and leave the other over.
+    own, order = answer and answer[0], (DENIED, APPROVED, PENDING)
+    row = min(live(), key=lambda row: (row["id"] != own, order.index(row["state"])), default=None)
     if row is not None and row["state"] == DENIED:
         # A denial is for one use too, so that a changed mind need not wait for it to expire.
         transaction.run("use_approval", {"id": row["id"], "state": DENIED, "now": 0})

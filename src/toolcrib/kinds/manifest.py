@@ -35,6 +35,11 @@ def read_manifest(document: Document) -> list[Declaration] | None:
     return [_declare(entry) for entry in entries]
 
 
+def names_schema_as_manifests_do(value: Any) -> bool:
+    """Such an entry stays a manifest's when it gains contract keys such as `run`."""
+    return _is_entry(value) and "request" not in value and any(k in value for k in _REQUEST_KEYS)
+
+
 def _entries(value: Any, location: Location) -> Iterator[Location]:
     if isinstance(value, list):
         for index, item in enumerate(value):

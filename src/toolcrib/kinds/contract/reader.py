@@ -13,6 +13,7 @@ from toolcrib.documents.contract_keys import key_names, shape_findings
 from toolcrib.documents.document import Document
 from toolcrib.documents.text import TextFile
 from toolcrib.kinds.declaration import Declaration, declare
+from toolcrib.kinds.manifest import names_schema_as_manifests_do
 
 KIND = "contract"
 
@@ -25,6 +26,9 @@ _DRAFT = re.compile(r"""(\bdraft["']?\s*:\s*)(?:true|True|TRUE)\b""")
 
 def read_contracts(document: Document) -> list[Declaration] | None:
     value = document.value
+    items = value if isinstance(value, list) else [value]
+    if any(map(names_schema_as_manifests_do, items)):
+        return None
     if isinstance(value, list) and any(map(looks_like_contract, value)):
         return [declare_contract(document.part(index)) for index in range(len(value))]
     return [declare_contract(document)] if looks_like_contract(value) else None
