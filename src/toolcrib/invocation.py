@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -19,6 +19,7 @@ from toolcrib.core.http import SAFE_METHODS, HttpRequest, HttpResponse
 from toolcrib.core.limits import KIB, Limits
 from toolcrib.core.loops import running_loop
 from toolcrib.core.placeholders import UnsetVariableError, expand
+from toolcrib.core.process import Boundary
 from toolcrib.core.result import Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import shorten
@@ -52,6 +53,7 @@ class Invocation:
         self.logs: list[str] = []
         self.writes = Writes(trail.call.parent.writes if trail.call.parent else None)
         self.upstream_key: str | None = None
+        self.env: Mapping[str, str] = {}
         self._surroundings = surroundings
         self._loop = asyncio.get_running_loop()
         self._log_room = _MOST_LOG_CHARACTERS
@@ -80,6 +82,11 @@ class Invocation:
         trial = self.trail.call.trial
         return self._surroundings.file_access(self.tool, self, trial.workspace if trial else None)
 
+    @property
+    def boundary(self) -> Boundary:
+        trial = self.trail.call.trial
+        return self._surroundings.boundary(self.tool, trial.workspace if trial else None)
+
     async def send(
         self, request: HttpRequest, credentials: Sequence[Credential] = ()
     ) -> HttpResponse:
@@ -107,11 +114,11 @@ class Invocation:
     async def resource(self, which: Any) -> Any:
         return await self._surroundings.resources.get(which)
 
-    def begin_unseen_write(self) -> Writes | None:
+    def begin_unseen_write(self, *, is_real: bool = True) -> Writes | None:
         if self.tool.effect is Effect.READ:
             return None
         # Scripted replies fake its requests, but not whatever else it does.
-        writes = self.permit_write("tool", f"run {self.tool.name}, which writes", is_real=True)
+        writes = self.permit_write("tool", f"run {self.tool.name}, which writes", is_real=is_real)
         writes.begin()
         return writes
 

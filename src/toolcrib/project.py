@@ -141,6 +141,7 @@ class Project:
             assert self.layout.root is not None
             variables = self.configuration.variables
             sources = {tool.source.path for tool in self.catalog.tools if tool.source.path}
+            sources |= set(self.settings.asset_roots)
             secrets = [*variables.files, *variables.folders]
             self._own_files = own_files(self.layout.root, sources, self.database.path, secrets)
         return self._own_files

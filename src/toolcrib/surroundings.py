@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.files import FileAccess
+from toolcrib.core.process import Boundary
 from toolcrib.core.settings import Settings
 from toolcrib.core.tool import Tool
 from toolcrib.documents.variables import Variables
@@ -104,6 +105,22 @@ class Surroundings:
         asked = tool.capabilities
         places, reach = self.file_reach(tool, stand_in)
         return GuardedFiles(places, reach, call, can_read=asked.read, can_write=asked.write)
+
+    def boundary(self, tool: Tool, stand_in: Path | None) -> Boundary:
+        root, asked, grant = self.settings.root, tool.capabilities, tool.grant
+        own = self._own_files() if root else OwnFiles()
+        may_write = not tool.is_read_only
+        return Boundary(
+            project=root,
+            workspace=self.settings.policy.workspace,
+            stand_in=stand_in,
+            can_read=asked.read,
+            can_write=asked.write and may_write,
+            paths=tuple(replace(p, can_write=p.can_write and may_write) for p in grant.paths),
+            has_network=grant.process_network and self.settings.policy.network.egress != "off",
+            hidden=own.hidden,
+            unwritable=own.unwritable,
+        )
 
     async def aclose(self) -> None:
         await self.events.drained(5)

@@ -76,7 +76,7 @@ def test_rules(billing, deny, arguments, reason):
         ("[[grants]]\ntools='a'\nprivate=['http://a.test']", "toml:3: .*is not a host"),
         ("[policy.network]\nca_bundle='toolcrib.toml'", "PEM certificates"),
         ("[policy.network]\nproxy='socks5://a.test'", "expected a URL"),
-        ("[policy.network]\nschemes=['ftp']", 'expected one of "https", "http"'),
+        ("[policy.network]\nschemes=['ftp://']", "schemes"),
     ],
 )
 def test_faults_stop_start_up(project, text, told):

@@ -1,14 +1,16 @@
 """What a handler may use while it runs."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from toolcrib.core.call import Caller
 from toolcrib.core.contract import Credential
+from toolcrib.core.decision import Decision
 from toolcrib.core.files import FileAccess
 from toolcrib.core.http import HttpRequest, HttpResponse
 from toolcrib.core.limits import Limits
+from toolcrib.core.process import Boundary
 from toolcrib.core.result import Result
 from toolcrib.core.writes import Writes
 
@@ -32,6 +34,16 @@ class HandlerContext(Protocol):
     @property
     def file_access(self) -> FileAccess: ...
 
+    @property
+    def boundary(self) -> Boundary: ...
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """What the call, or a workflow above it, hands to a process. The policy has allowed it."""
+
+    def note(self, decision: Decision) -> None:
+        """Put a decision in the audit record."""
+
     async def send(
         self, request: HttpRequest, credentials: Sequence[Credential] = ()
     ) -> HttpResponse:
@@ -45,8 +57,11 @@ class HandlerContext(Protocol):
 
     async def resource(self, which: Any) -> Any: ...
 
-    def begin_unseen_write(self) -> Writes | None:
-        """For code whose own I/O we cannot see. None means that the tool only reads."""
+    def begin_unseen_write(self, *, is_real: bool = True) -> Writes | None:
+        """For code whose own I/O we cannot see. None means that the tool only reads.
+
+        A write is not real if it can reach nothing but a test's copy of the workspace.
+        """
 
     def log(self, line: str) -> None: ...
 

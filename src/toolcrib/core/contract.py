@@ -123,7 +123,11 @@ class Contract:
     allowed_roles: tuple[str, ...] | None = None
     preconditions: Preconditions = field(default_factory=Preconditions)
     linked_prompts: tuple[str, ...] = ()
+    is_for_people: bool = False
+    """Offered as a prompt or a resource, but never to a model."""
     sla_ms: int | None = None
+    isolate: bool = False
+    plain_text: tuple[str, ...] = ()
     request: dict[str, Any] = field(default_factory=dict)
     select: Any = None
     response: dict[str, Any] | None = None

@@ -21,3 +21,4 @@ class Limits:
     js_memory_mb: int = 128
     js_statements: int = 50_000_000
     max_call_depth: int = 8
+    max_subagents: int = 3

@@ -13,7 +13,8 @@ SETTINGS_FILE = "toolcrib.toml"
 LOCK_FILE = "toolcrib.lock"
 STATE_FOLDER = ".toolcrib"
 TOOLS_FOLDER = "tools"
-DEFINITION_FOLDERS = (TOOLS_FOLDER, "commands", "workflows", "agents", "skills", "prompts")
+ASSET_FOLDERS = ("commands", "workflows", "agents", "skills", "prompts")
+DEFINITION_FOLDERS = (TOOLS_FOLDER, *ASSET_FOLDERS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,8 @@ class Grant:
     paths: tuple[PathGrant, ...] = ()
     sensitive: tuple[str, ...] = ()
     open_network: bool = False
+    process_network: bool = False
+    unconfined: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,19 @@ class Policy:
     workspace: Path | None = None
     """Absolute, with its links resolved; None when there is no project."""
     sensitive_deny: tuple[str, ...] = ()
+    env_allowlist: tuple[str, ...] = ()
+    subagent_templates_allowlist: tuple[str, ...] = ("*",)
+    allow_proposals: bool = False
+    confinement: str = "auto"
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """How to reach a sub-agent's model."""
+
+    name: str
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +94,10 @@ class Settings:
     """The project's folder; None when there is no project."""
     environment: str = "dev"
     flags: tuple[str, ...] = ()
+    command_executor: str = "prompt"
+    asset_roots: tuple[Path, ...] = ()
+    """Folders that hold assets, beside the project's own."""
+    models: Mapping[str, Model] = field(default_factory=dict)
     policy: Policy = field(default_factory=Policy)
     grants: tuple[Grant, ...] = ()
     limits: Limits = field(default_factory=Limits)

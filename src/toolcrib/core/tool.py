@@ -14,6 +14,7 @@ from toolcrib.core.contract import Contract
 from toolcrib.core.decision import Decision
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
+from toolcrib.core.process import Confinement
 from toolcrib.core.settings import Grant, Rule
 from toolcrib.core.values import Location
 
@@ -23,13 +24,32 @@ class State(StrEnum):
     DRAFT = "draft"
     MISSING_REQUIREMENTS = "missing_requirements"
     UNBOUND = "unbound"
+    PREVIEW = "preview"
     UNAVAILABLE = "unavailable"
+
+
+@dataclass(frozen=True, slots=True)
+class TargetSearch:
+    """What is looked for in the arguments of a tool whose own I/O we cannot see."""
+
+    paths: bool
+    hosts: bool
+    folder: Path | None = None
+    """Where relative paths start, if not in the workspace."""
 
 
 class Handler(ABC):
     """The part of a tool that its kind supplies."""
 
     reports_progress = False
+    takes_env = False
+    """A call may carry `env`, for its process or for those of its steps."""
+    delegates = False
+    """It does nothing but call other tools, whose approvals are asked of its own caller."""
+    resumes = False
+    """It keeps its own account of what it has done, so a repeat may run it again."""
+    target_search: TargetSearch | None = None
+    confinement: Confinement | None = None
 
     @property
     def variables(self) -> Sequence[str]:
@@ -136,6 +156,10 @@ class Tool:
     output_schema: dict[str, Any] | None = None
     runtime_arguments: frozenset[str] = frozenset()
     """Those that a call may carry for the runtime alone, and that the handler never gets."""
+    envelope: str | None = None
+    """The name under which the arguments may also come nested."""
+    uses: tuple[str, ...] = ()
+    """The names of the tools that it calls, or patterns for them."""
     password_keys: frozenset[str] = frozenset()
     """Argument names, at any depth, whose values are never stored."""
     arguments: Arguments | None = None

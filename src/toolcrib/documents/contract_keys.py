@@ -182,9 +182,11 @@ def _as_given(value: Any) -> Any:
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("description", "owner", "category", "draft"), _as_given),
+    **dict.fromkeys(("description", "owner", "category", "draft", "isolate"), _as_given),
     **dict.fromkeys(("request", "select", "response", "run", "bind"), _as_given),
-    **dict.fromkeys(("tags", "environments", "allowed_roles", "linked_prompts"), names),
+    **dict.fromkeys(
+        ("tags", "environments", "allowed_roles", "linked_prompts", "plain_text"), names
+    ),
     "version": str,
     "changelog": lambda entries: tuple({k: str(v) for k, v in each.items()} for each in entries),
     "effect": Effect,

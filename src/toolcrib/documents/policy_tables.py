@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from toolcrib.core.hosts import HostPattern
-from toolcrib.core.settings import Grant, NetworkPolicy, PathGrant, Policy, Rule
+from toolcrib.core.settings import ASSET_FOLDERS, Grant, NetworkPolicy, PathGrant, Policy, Rule
 from toolcrib.core.values import Location, names
 from toolcrib.policy.conditions import ConditionError, compiled
 
@@ -32,6 +32,10 @@ class PolicyTables:
             network=self._network(table.get("network", {})),
             workspace=self.root and self._path(files.get("root", "workspace")),
             sensitive_deny=names(files.get("sensitive_deny")),
+            env_allowlist=names(table.get("env_allowlist")),
+            subagent_templates_allowlist=names(table.get("subagent_templates_allowlist", "*")),
+            allow_proposals=table.get("allow_proposals", False),
+            confinement=table.get("confinement", "auto"),
         )
 
     def grant(self, index: int, table: Table) -> Grant:
@@ -49,7 +53,17 @@ class PolicyTables:
             paths=tuple(map(self._path_grant, table.get("paths", ()))),
             sensitive=tuple(map(os.path.expanduser, names(table.get("sensitive")))),
             open_network=table.get("open_network", False),
+            process_network=table.get("process_network", False),
+            unconfined=table.get("unconfined", False),
         )
+
+    def asset_roots(self, written: Any) -> tuple[Path, ...]:
+        roots = {name: self._path(name) for name in names(written)}
+        for name, path in roots.items():
+            if not any((path / folder).is_dir() for folder in ASSET_FOLDERS):
+                expected = ", ".join(f"{folder}/" for folder in ASSET_FOLDERS)
+                self.refuse(("assets",), f"'{name}' is not a folder that holds any of {expected}.")
+        return tuple(path for path in dict.fromkeys(roots.values()) if path != self.root)
 
     def _rule(self, number: int, table: Table) -> Rule:
         try:

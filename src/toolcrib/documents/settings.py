@@ -12,7 +12,7 @@ from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
 from toolcrib.core.placeholders import UnsetVariableError, expand
-from toolcrib.core.settings import SETTINGS_FILE, Settings
+from toolcrib.core.settings import SETTINGS_FILE, Model, Settings
 from toolcrib.core.values import Location, leaves, names, to_json
 from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.document import Document
@@ -157,6 +157,9 @@ class _Reader:
             root=self._root,
             environment=self._environment,
             flags=names(table.get("flags")),
+            command_executor=table.get("command_executor", "prompt"),
+            asset_roots=tables.asset_roots(table.get("assets")),
+            models={name: _model(entry) for name, entry in table.get("models", {}).items()},
             policy=tables.policy(table.get("policy", {})),
             grants=tuple(tables.grant(*each) for each in enumerate(table.get("grants", ()))),
             limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
@@ -179,6 +182,12 @@ class _Reader:
         if any(where[: len(overlaid)] == overlaid for where, _ in leaves(self._document.value)):
             location = overlaid
         raise ProjectError(str(self._document.finding(_INVALID, location, message)))
+
+
+def _model(entry: Any) -> Model:
+    if isinstance(entry, str):
+        return Model(entry)
+    return Model(entry["model"], entry.get("base_url") or None, entry.get("api_key") or None)
 
 
 def _dotted_name_hint(problem: Problem) -> str:

@@ -20,7 +20,7 @@ from toolcrib.kinds.guarded_schema import accepted_schema, published_schema, wit
 from toolcrib.kinds.needs import reach_needs, variable_needs
 from toolcrib.kinds.origins import credential_templates, declaring_credentials
 from toolcrib.kinds.python.discovery import PythonCode
-from toolcrib.kinds.registry import BINDERS, PUBLISHERS
+from toolcrib.kinds.registry import BINDERS, PUBLISHERS, RUN_OPTIONS
 from toolcrib.policy.access import decide_tool
 from toolcrib.policy.globs import matches_name
 from toolcrib.policy.grants import granted_to
@@ -71,6 +71,8 @@ class Assembler:
         if contract.bind and (contract.request or "python" not in (contract.run or ["python"])):
             contract = with_bound_arguments(contract)
         binding = _bind(declared, contract, site)
+        if contract.isolate and binding and binding.handler.confinement is None:
+            raise ContractError(("isolate",), "This is for Python functions alone.")
         contract = binding.contract if binding else contract
         contract = contract if contract.request else replace(contract, request=object_schema({}))
         effect = contract.effect or (binding.effect if binding else Effect.WRITE)
@@ -85,6 +87,7 @@ class Assembler:
         needs = (
             *variable_needs(templates, grant, self.configuration.variables),
             *reach_needs(contract.capabilities, grant, policy.workspace),
+            *(binding.needs if binding else ()),
         )
         access = decide_tool(name, contract.capabilities, policy)
         reason: str | None
@@ -152,7 +155,15 @@ class Assembler:
             except UnsetVariableError:
                 return None
 
-        return Site(name, declared.source.path, report, expand_if_set, self.python.import_function)
+        return Site(
+            name,
+            declared.source.path,
+            self.settings,
+            grant,
+            report,
+            expand_if_set,
+            self.python.import_function,
+        )
 
     def _state(
         self, declared: Declaration, contract: Contract, content_hash: str, needs: tuple[Need, ...]
@@ -193,8 +204,9 @@ def _bind(declared: Declaration, contract: Contract, site: Site) -> Binding | No
     chosen = [key for key in BINDERS if key in contract.run]
     if len(chosen) != 1:
         raise ContractError(("run",), f"Give exactly one of: {', '.join(BINDERS)}.")
-    if "variables" in contract.run and chosen != ["javascript"]:
-        raise ContractError(("run", "variables"), "These are for run.javascript alone.")
+    for key, owner in RUN_OPTIONS.items():
+        if key in contract.run and chosen != [owner]:
+            raise ContractError(("run", key), f"This is for run.{owner} alone.")
     return BINDERS[chosen[0]](contract, site)
 
 

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Contract
 from toolcrib.core.findings import Finding, Severity
-from toolcrib.core.tool import Handler, Source
+from toolcrib.core.settings import Grant, Settings
+from toolcrib.core.tool import Handler, Need, Source
 from toolcrib.core.values import Location, pointer
 from toolcrib.documents.document import Document
 
@@ -25,6 +26,8 @@ class Site:
 
     name: str
     path: Path | None
+    settings: Settings
+    grant: Grant
     report: Reporter
     """Makes a finding that points at one of the contract's keys."""
     expand: Callable[[str], str | None]
@@ -45,6 +48,8 @@ class Binding:
     fills_own_defaults: bool = False
     fingerprint: str = ""
     """Of code that lives outside the tool's own file."""
+    needs: tuple[Need, ...] = ()
+    """Beyond the variables and the reach that the contract shows."""
 
 
 Binder = Callable[[Contract, Site], Binding]

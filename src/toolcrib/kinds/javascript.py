@@ -14,10 +14,10 @@ from toolcrib.core.contract import Contract
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.limits import Limits
+from toolcrib.core.templates import as_text
 from toolcrib.core.tool import Handler
 from toolcrib.core.values import Location, leaves, pointer
 from toolcrib.kinds.declaration import Binding, Site
-from toolcrib.kinds.http.templates import as_text
 from toolcrib.sandbox.javascript.script import Script, is_variable_name
 from toolcrib.sandbox.javascript.session import Session
 from toolcrib.schema.walk import declared_properties, required_names, types_of

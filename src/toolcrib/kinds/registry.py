@@ -60,6 +60,12 @@ BINDERS: dict[str, Binder] = {
     "http": _lazy("kinds.http.binding:bind_http"),
     "javascript": _lazy("kinds.javascript:bind_javascript"),
     "python": _lazy("kinds.python.functions:bind_python"),
+    "command": _lazy("kinds.process.binding:bind_command"),
+}
+# The other keys of `run`, each with the binder that reads it.
+RUN_OPTIONS = {
+    "variables": "javascript",
+    **dict.fromkeys(("cwd", "env", "allow_options"), "command"),
 }
 
 # A kind without one is never rewritten: for it, the pass in the lock file clears `draft`.

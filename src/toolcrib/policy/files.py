@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from toolcrib.core.decision import Decision
 from toolcrib.core.settings import LOCK_FILE, SETTINGS_FILE, STATE_FOLDER, Grant, PathGrant
@@ -30,6 +30,9 @@ class OwnFiles:
     """Never opened: even closing the database's file would drop this process's locks on it."""
     variables: frozenset[tuple[str, ...]] = frozenset()
     """Sensitive, whatever their names."""
+    hidden: tuple[Path, ...] = ()
+    """For a process, which is confined by real paths. So is the next."""
+    unwritable: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

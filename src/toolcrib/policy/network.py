@@ -54,7 +54,7 @@ def decide_url(url: Url, reach: NetworkReach) -> Decision:
         fix = 'Set egress = "declared" under [policy.network].'
         return refuse("network_denied", "policy.network.egress", "the network is off", fix)
     if url.scheme not in policy.schemes:
-        fix = "Only https and http can be listed in schemes, under [policy.network]."
+        fix = f'Add "{url.scheme}" to schemes under [policy.network].'
         why = f"the scheme '{url.scheme}' is not allowed"
         return refuse("scheme_denied", "policy.network.schemes", why, fix)
     declare = f'The tool must declare it: add "{url.host}" to hostsAllow or capabilities.hosts.'

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from toolcrib.core.call import Call, Caller
@@ -87,12 +88,14 @@ class AuditLog:
         self, kind: str, trail: Trail, status: str, latency_us: int, outcome: dict[str, Any]
     ) -> dict[str, Any]:
         call, tool = trail.call, trail.tool
+        confinement = tool and tool.handler and tool.handler.confinement
         details = {
             "tool_id": tool and tool.id,
             "category": tool and tool.contract.category,
             "effect": tool and tool.effect,
             "risk": tool and tool.risk,
             "toolSafety": tool and tool.safety,
+            "confinement": asdict(confinement) if confinement else None,
             "content_hash": tool and tool.content_hash,
             "roles": call.caller.roles,
             "scopes": call.caller.scopes,

@@ -8,8 +8,9 @@ from typing import Any
 from toolcrib.core.contract import ContractError
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.http import FORM_TYPE, HttpRequest
+from toolcrib.core.templates import as_text
 from toolcrib.core.values import Location, leaves, to_json
-from toolcrib.kinds.http.templates import OMITTED, Filler, as_text, placeholders_in
+from toolcrib.kinds.http.templates import OMITTED, Filler, placeholders_in
 
 _HERE = ("run", "http")
 _QUERY_METHODS = ("GET", "HEAD", "DELETE")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from toolcrib.core.values import to_json
+from toolcrib.core.templates import as_text
 
 OMITTED: Any = object()
 
@@ -21,12 +21,6 @@ _PIECE = re.compile(
 
 def placeholders_in(text: str) -> Iterator[re.Match[str]]:
     return (match for match in _PIECE.finditer(text) if match["argument"])
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))  # 5.0 is a valid integer, and must not reach a path as "5.0"
-    return value if isinstance(value, str) else to_json(value)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,12 +20,20 @@ def own_files(
         if state
         else []
     )
+    definitions = [*(project / name for name in names), *sources, *runtime]
+    kept, secrets = [project / STATE_FOLDER, *database], list(variables)
     return OwnFiles(
         project,
-        definitions=_both_spellings([*(project / name for name in names), *sources, *runtime]),
-        state=_both_spellings([project / STATE_FOLDER, *database]),
-        variables=_both_spellings(variables),
+        definitions=_both_spellings(definitions),
+        state=_both_spellings(kept),
+        variables=_both_spellings(secrets),
+        hidden=_real([project / SETTINGS_FILE, *kept, *secrets]),
+        unwritable=_real(definitions),
     )
+
+
+def _real(paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
 
 
 def _both_spellings(paths: Iterable[Path]) -> frozenset[tuple[str, ...]]:

@@ -101,6 +101,8 @@ async def _check(
                 "Use the final URL.",
             )
         )
+    if url.scheme not in ("https", "http"):  # others are listed for the sake of processes
+        raise invalid_request("its URL is neither https nor http")
     if url.has_credentials:
         raise invalid_request("its URL holds a user name or password; use a header")
     addresses = await transport.resolve(url)

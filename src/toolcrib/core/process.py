@@ -1,0 +1,31 @@
+"""What a process may reach, and how well this machine holds it to that."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolcrib.core.settings import PathGrant
+
+
+@dataclass(frozen=True, slots=True)
+class Confinement:
+    level: str
+    """bubblewrap, landlock or none."""
+    not_covered: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Boundary:
+    """Every path is absolute."""
+
+    project: Path | None
+    workspace: Path | None
+    stand_in: Path | None
+    """A copy of the workspace that takes its place, for a test."""
+    can_read: bool
+    can_write: bool
+    paths: tuple[PathGrant, ...]
+    has_network: bool
+    hidden: tuple[Path, ...]
+    """Settings, state and files of variables: never read, whatever else is open."""
+    unwritable: tuple[Path, ...]
+    """The project's definitions, and the runtime itself."""
