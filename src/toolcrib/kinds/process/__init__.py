@@ -1,0 +1,1 @@
+"""Commands: programs and shell scripts, which run as confined processes."""

@@ -1,0 +1,41 @@
+"""What follows, for a tool of any kind, from running as a process on this machine."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from toolcrib.core.process import Confinement
+from toolcrib.core.tool import Need
+from toolcrib.kinds.declaration import Site
+from toolcrib.sandbox.process.levels import Choice, choose
+from toolcrib.sandbox.process.system import home_folder
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    confinement: Confinement
+    has_network: bool
+    needs: tuple[Need, ...]
+
+    @property
+    def is_unconfined(self) -> bool:
+        return self.confinement.level == "none"
+
+
+def terms_at(site: Site) -> Terms:
+    policy = site.settings.policy
+    choice = choose(policy.confinement)
+    has_network = site.grant.process_network and policy.network.egress != "off"
+    return Terms(choice.confinement, has_network, tuple(_needs(choice, site)))
+
+
+def _needs(choice: Choice, site: Site) -> Iterator[Need]:
+    if choice.fault:
+        yield Need(choice.fault)
+    elif choice.confinement.level != "none":
+        for grant in site.grant.paths:
+            if grant.folder == home_folder() and grant.glob in ("", "**"):
+                what = f"A process is never given all of {grant.written}. Grant folders inside it."
+                yield Need(what, withholds=False)
+    elif not site.grant.unconfined:
+        what = f"It would run unconfined (unconfined = true), since {choice.passed_over}."
+        yield Need(what, "unconfined", True)

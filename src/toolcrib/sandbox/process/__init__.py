@@ -1,0 +1,1 @@
+"""Starts processes, holds them to a boundary, and ends all that they start."""
