@@ -9,12 +9,14 @@ from pathlib import Path
 
 from toolcrib.core.errors import CallError, StoreError
 from toolcrib.core.settings import Settings
+from toolcrib.core.threads import in_thread
 from toolcrib.sandbox.cache import cache_folder
 from toolcrib.sandbox.files.descriptors import IS_RACE_FREE
 from toolcrib.sandbox.http.proxies import proxy_setting
 from toolcrib.sandbox.javascript.runner import Run, warm_up
 from toolcrib.sandbox.javascript.script import Script
 from toolcrib.sandbox.javascript.session import Session
+from toolcrib.sandbox.process.levels import choose
 from toolcrib.store.database import Database
 
 
@@ -34,6 +36,7 @@ async def diagnose(settings: Settings, database: Database) -> list[Diagnosis]:
         _engine_cache(),
         *_files(settings),
         *_network(settings),
+        await in_thread(lambda: _processes(settings)),
         await _state(database),
     ]
 
@@ -101,6 +104,19 @@ def _network(settings: Settings) -> Iterator[Diagnosis]:
     trusted = os.environ.get("SSL_CERT_FILE") or "the system's authorities"
     extra = f", and {policy.ca_bundle}" if policy.ca_bundle else ""
     yield Diagnosis("tls", "ok", f"Trusts {trusted}{extra}.")
+
+
+def _processes(settings: Settings) -> Diagnosis:
+    choice = choose(settings.policy.confinement)
+    if choice.fault:
+        is_forced = settings.policy.confinement != "auto"
+        return Diagnosis("processes", "error" if is_forced else "warning", choice.fault)
+    level, gaps = choice.confinement.level, "; ".join(choice.confinement.not_covered)
+    why = f", since {choice.passed_over}" if choice.passed_over else ""
+    detail = f"Confinement: {level}{why}. Not covered: {gaps}."
+    if level == "none":
+        return Diagnosis("processes", "warning", f"{detail} Each needs the `unconfined` grant.")
+    return Diagnosis("processes", "ok", detail)
 
 
 async def _state(database: Database) -> Diagnosis:

@@ -141,6 +141,10 @@ def _summary(tool: "Tool") -> str:
         f"  files:   {reach.files_in_words}",
         *(f"  {need.what}" for need in tool.needs),
     ]
+    if any(need.key == "process_network" for need in tool.needs):
+        lines.append("  It could then reach any host, private ones too, whatever it declares.")
+    if any(need.key == "unconfined" for need in tool.needs):
+        lines.append("  It could then do all that you can, whatever it declares.")
     if reach.uses_network and any(need.key == "secrets" for need in tool.needs):
         lines.append("  It could send those secrets to any host that it may reach.")
     return "\n".join(lines)

@@ -65,15 +65,21 @@ def risk_level(capabilities: Capabilities, effect: Effect) -> int:
 
 
 def tool_safety(
-    capabilities: Capabilities, category: str, is_unconfined: bool = False
+    capabilities: Capabilities,
+    category: str,
+    is_unconfined: bool = False,
+    confinement: str | None = None,
 ) -> dict[str, Any]:
-    """The Safe Tool Spec's `toolSafety` block for a resolved posture."""
+    """The Safe Tool Spec's `toolSafety` block for a resolved posture.
+
+    `confinement` is the level that holds the tool, if it runs as a process.
+    """
     helpers = ["safety.parser/v1"]
     if capabilities.uses_network:
         helpers.append("safety.http/v1")
     if capabilities.uses_files:
         helpers.append("safety.fs/v1")
-    sandbox = {
+    runtime: dict[str, Any] = {
         "id": "toolcrib/quickjs-wasm",
         "minVersion": "0.1.0",
         "ecmaVersion": "2024",
@@ -81,11 +87,13 @@ def tool_safety(
         "helpers": helpers,
         "console": True,
     }
+    if is_unconfined:
+        runtime = {"id": "toolcrib/unconfined", "minVersion": "0.1.0"}
+    elif confinement:
+        runtime = {"id": f"toolcrib/process-{confinement}", "minVersion": "0.1.0"}
     return {
         "version": "1.0",
-        "runtime": {"id": "toolcrib/unconfined", "minVersion": "0.1.0"}
-        if is_unconfined
-        else sandbox,
+        "runtime": runtime,
         "category": {"source": "user", "id": category},
         "capabilities": {
             "network": {"mode": str(capabilities.network), "hosts": list(capabilities.hosts)},

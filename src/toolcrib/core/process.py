@@ -29,3 +29,9 @@ class Boundary:
     """Settings, state and files of variables: never read, whatever else is open."""
     unwritable: tuple[Path, ...]
     """The project's definitions, and the runtime itself."""
+
+    @property
+    def reaches_past_a_test(self) -> bool:
+        """Whether a process could change more than a test's copy of the workspace."""
+        writes_workspace = self.can_write and self.stand_in is None
+        return self.has_network or writes_workspace or any(p.can_write for p in self.paths)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from toolcrib.core.capabilities import Effect, NetworkMode
+from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Contract, ContractError
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
@@ -57,16 +57,15 @@ def _bind(elements: Sequence[str], contract: Contract, site: Site, where: Locati
         raise ContractError(("credentials",), message)
     line = _command_line(elements, contract, where)
     env, cwd = _environment(run), _folder(run, site)
-    asked = contract.capabilities
     needs = (*terms.needs, *_needs(line, env, cwd, contract, site, terms))
-    if terms.has_network and not asked.uses_network:
-        asked = replace(asked, network=NetworkMode.STRICT)
+    contract = terms.with_network(contract)
+    asked = contract.capabilities
     can_write = asked.write or any(path.can_write for path in site.grant.paths)
     only_reads = not (terms.is_unconfined or asked.uses_network or can_write)
     response = contract.response or (_OUTPUT if contract.select is None else None)
     return Binding(
         CommandHandler(line, env, cwd, terms, list(_remarks(line, site, where))),
-        replace(contract, capabilities=asked, response=response),
+        replace(contract, response=response),
         Effect.READ if only_reads else Effect.WRITE,
         is_unconfined=terms.is_unconfined,
         needs=needs,

@@ -1,8 +1,10 @@
 """What follows, for a tool of any kind, from running as a process on this machine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from toolcrib.core.capabilities import NetworkMode
+from toolcrib.core.contract import Contract
 from toolcrib.core.process import Confinement
 from toolcrib.core.tool import Need
 from toolcrib.kinds.declaration import Site
@@ -19,6 +21,13 @@ class Terms:
     @property
     def is_unconfined(self) -> bool:
         return self.confinement.level == "none"
+
+    def with_network(self, contract: Contract) -> Contract:
+        """The grant alone gives a process the network, which its risk must then show."""
+        asked = contract.capabilities
+        if asked.uses_network or not self.has_network:
+            return contract
+        return replace(contract, capabilities=replace(asked, network=NetworkMode.STRICT))
 
 
 def terms_at(site: Site) -> Terms:

@@ -9,15 +9,13 @@ from toolcrib.core.context import HandlerContext
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
-from toolcrib.core.process import Boundary
 from toolcrib.core.tool import Handler, TargetSearch
 from toolcrib.kinds.process.command_line import CommandLine
 from toolcrib.kinds.process.confining import Terms
-from toolcrib.sandbox.process.launch import NOT_STARTED, Launch
+from toolcrib.sandbox.process.launch import NOTHING_RAN, Launch
 from toolcrib.sandbox.process.running import Finished, finish, start
 
 _LONGEST_EXCERPT = 2000
-_NOTHING_RAN = (NOT_STARTED, "too_many_paths")
 
 
 class CommandHandler(Handler):
@@ -51,7 +49,7 @@ class CommandHandler(Handler):
         filled, boundary = self._line.fill(arguments), context.boundary
         env = self._environment(context) | filled.values
         launch = Launch(filled.argv, env, self._cwd, self._terms.confinement.level, boundary)
-        is_real = self._terms.is_unconfined or _reaches_past_a_test(boundary)
+        is_real = self._terms.is_unconfined or boundary.reaches_past_a_test
         writes = context.begin_unseen_write(is_real=is_real)
         try:
             process = await start(launch, with_stdin=False)
@@ -59,7 +57,7 @@ class CommandHandler(Handler):
             finished = await finish(process, context.limits.max_output_bytes)
         except CallError as error:
             if writes is not None:
-                writes.settle(applied=False if error.reason in _NOTHING_RAN else None)
+                writes.settle(applied=False if error.reason in NOTHING_RAN else None)
             raise
         if writes is not None:
             writes.settle(applied=None if finished.exit_code else True)
@@ -81,11 +79,6 @@ class CommandHandler(Handler):
 
     def _environment(self, context: HandlerContext) -> dict[str, str]:
         return {**context.env, **{name: context.expand(text) for name, text in self._env.items()}}
-
-
-def _reaches_past_a_test(boundary: Boundary) -> bool:
-    writes_workspace = boundary.can_write and boundary.stand_in is None
-    return boundary.has_network or writes_workspace or any(p.can_write for p in boundary.paths)
 
 
 def _failure(finished: Finished, context: HandlerContext) -> CallError:

@@ -1,1 +1,1 @@
-"""Python functions, which are trusted code and run in this process."""
+"""Python functions, which are trusted code and run in this process unless they are isolated."""

@@ -13,6 +13,7 @@ import pydantic_core
 
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Contract, ContractError
+from toolcrib.core.tool import TargetSearch
 from toolcrib.core.values import digest
 from toolcrib.documents.contract_keys import shape_findings
 from toolcrib.documents.document import Document
@@ -59,7 +60,7 @@ def declare_function(function: Function, file: str) -> Declaration:
         _name(function, _mark(function)),
         list(shape_findings(document)),
         keys=document.value,
-        bind=lambda contract, _site: bind_function(function, contract, is_own=True),
+        bind=lambda contract, site: bind_function(function, contract, site, is_own=True),
         is_trusted=True,
         content_hash=digest({k: v for k, v in document.value.items() if k != "draft"}),
     )
@@ -67,10 +68,12 @@ def declare_function(function: Function, file: str) -> Declaration:
 
 def bind_python(contract: Contract, site: Site) -> Binding:
     assert contract.run is not None
-    return bind_function(site.import_function(contract.run["python"], site.path), contract)
+    return bind_function(site.import_function(contract.run["python"], site.path), contract, site)
 
 
-def bind_function(function: Function, contract: Contract, *, is_own: bool = False) -> Binding:
+def bind_function(
+    function: Function, contract: Contract, site: Site, *, is_own: bool = False
+) -> Binding:
     """Whatever the contract leaves out is taken from the signature."""
     name = getattr(function, "__qualname__", "the function")
     try:
@@ -100,7 +103,7 @@ def bind_function(function: Function, contract: Contract, *, is_own: bool = Fals
         request=request,
         response=contract.response or own_response,
     )
-    return Binding(
+    binding = Binding(
         FunctionHandler(function, signature, takes_all_as_one=as_one, wraps_result=wraps_result),
         complete,
         Effect.WRITE,
@@ -108,6 +111,14 @@ def bind_function(function: Function, contract: Contract, *, is_own: bool = Fals
         fills_own_defaults=is_derived,
         fingerprint=digest([_source(function), own_request, own_response]),
     )
+    if contract.isolate:
+        from toolcrib.kinds.python.isolated.binding import isolated
+
+        binding = isolated(function, binding, site)
+    asked = binding.contract.capabilities
+    if asked.uses_files or asked.uses_network:
+        binding.handler.target_search = TargetSearch(asked.uses_files, asked.uses_network)
+    return binding
 
 
 def _misfits(signature: Signature, request: dict[str, Any]) -> Iterator[str]:

@@ -62,6 +62,6 @@ def _attach(declared: Declaration, found: Sequence[FoundHandler]) -> Declaration
         declared,
         keys={**no_arguments, **declared.keys, **document.value},
         findings=(*declared.findings, *(replace(each, tool=declared.name) for each in findings)),
-        bind=lambda contract, _site: bind_function(function, contract),
+        bind=lambda contract, site: bind_function(function, contract, site),
         is_trusted="effect" in document.value,
     )

@@ -17,6 +17,8 @@ from typing import Any
 
 from toolcrib.core.settings import TOOLS_FOLDER
 
+PACKAGE_PREFIX = "toolcrib_project_"
+
 _numbers = itertools.count(1)
 
 
@@ -37,7 +39,7 @@ class _Loader(importlib.machinery.SourceFileLoader):
 class ProjectModules:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._package = f"toolcrib_project_{next(_numbers)}"
+        self._package = f"{PACKAGE_PREFIX}{next(_numbers)}"
         self._builtins = {**vars(builtins), "__import__": self._import}
         self._homes: dict[tuple[str, str], str | None] = {}
         self._files: dict[str, Path] = {}

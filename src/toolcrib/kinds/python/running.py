@@ -46,6 +46,11 @@ class FunctionHandler(Handler):
         self._positional = [p.name for p in signature.parameters if p.kind is p.POSITIONAL_ONLY]
         self.reports_progress = signature.context_name is not None
 
+    @property
+    def options(self) -> dict[str, bool]:
+        """The keyword arguments that make the same handler in another process."""
+        return {"takes_all_as_one": self._takes_all_as_one, "wraps_result": self._wraps_result}
+
     def admit(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if self._takes_all_as_one:
             arguments = {self._signature.fields[0].name: arguments}
@@ -63,7 +68,7 @@ class FunctionHandler(Handler):
                 raise
             failure = error if isinstance(error, CallError) else _unexpected(error, context)
             if writes is not None and failure.code != Code.TIMEOUT:
-                writes.settle(applied=False if _wrote_nothing(failure) else None)
+                writes.settle(applied=False if wrote_nothing(failure) else None)
             raise failure from None
         if writes is not None:
             writes.settle(applied=True)
@@ -88,7 +93,7 @@ class FunctionHandler(Handler):
         return await value if inspect.isawaitable(value) else value
 
 
-def _wrote_nothing(failure: CallError) -> bool:
+def wrote_nothing(failure: CallError) -> bool:
     is_asserted = isinstance(failure, ToolError) and failure.code in _NOTHING_WRITTEN
     return is_asserted or failure.reason == RESOURCE_UNAVAILABLE
 

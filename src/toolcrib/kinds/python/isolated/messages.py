@@ -1,0 +1,45 @@
+"""What the server and an isolated function say to each other: one JSON object on each line."""
+
+import base64
+import json
+from typing import Any
+
+from toolcrib.core.errors import CallError, ToolError
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+def pack(content: bytes | None) -> str | None:
+    return None if content is None else base64.b64encode(content).decode()
+
+
+def unpack(text: str | None) -> bytes | None:
+    return None if text is None else base64.b64decode(text)
+
+
+def error_fields(error: CallError) -> dict[str, Any]:
+    names = ("code", "reason", "message", "guidance", "fix", "retry_after_ms")
+    return {name: getattr(error, name) for name in names}
+
+
+def error_from(fields: dict[str, Any]) -> CallError:
+    """Raises `ValueError` and the like, since a function may send anything."""
+    guidance, fix, wait = fields["guidance"], fields["fix"], fields["retry_after_ms"]
+    error = ToolError(
+        fields["code"],
+        fields["message"],
+        guidance=None if guidance is None else str(guidance),
+        retry_after_ms=None if wait is None else int(wait),
+    )
+    if fields["reason"] == error.reason:
+        return error
+    return CallError(
+        error.code,
+        str(fields["reason"])[:64],
+        error.message,
+        guidance=error.guidance,
+        fix=None if fix is None else str(fix),
+        retry_after_ms=error.retry_after_ms,
+    )
