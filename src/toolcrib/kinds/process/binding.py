@@ -55,6 +55,9 @@ def _bind(elements: Sequence[str], contract: Contract, site: Site, where: Locati
     if contract.credentials:
         message = "A process makes its own requests. Hand it the secret in run.env."
         raise ContractError(("credentials",), message)
+    if contract.idempotency.header:
+        message = "A process makes its own requests, so no header can be added to them."
+        raise ContractError(("idempotency", "header"), message)
     line = _command_line(elements, contract, where)
     env, cwd = _environment(run), _folder(run, site)
     needs = (*terms.needs, *_needs(line, env, cwd, contract, site, terms))

@@ -11,6 +11,7 @@ from toolcrib.kinds.process.words import (
     Word,
     before_end_of_options,
     refuse_options,
+    require_numbers,
     spread,
     text_of,
 )
@@ -41,6 +42,7 @@ class CommandLine:
             words[at] = Word(["script"])
         refuse_code(words)
         self._uses = reader.uses
+        self._numbers = reader.numbers
         self._exposed = [*before_end_of_options(words), *reader.exposed]
         self.program = words[0].text
         self.plain_texts = [word.text for word in words]
@@ -49,6 +51,8 @@ class CommandLine:
     def fill(self, arguments: Mapping[str, Any]) -> Filled:
         for word in self._exposed:
             refuse_options(word, arguments, self._allowed)
+        for name in self._numbers:
+            require_numbers(name, arguments)
         filled = [word.fill(arguments) for word in self._words]
         values: dict[str, str] = {}
         if self._script_at is not None:

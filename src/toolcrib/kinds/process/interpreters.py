@@ -62,7 +62,7 @@ def shell_script_at(words: Sequence[Word]) -> int | None:
         return None
     has_script = False
     for index, word in enumerate(words[1:], start=1):
-        if word.text[:1] in ("-", "+"):
+        if word.text[:1] in ("-", "+") and words[index - 1].text != "--":
             has_script = has_script or bool(re.fullmatch(_SHELL.code_option, word.text))
         elif not re.fullmatch(_SHELL.other_option, words[index - 1].text):
             return index if has_script else None

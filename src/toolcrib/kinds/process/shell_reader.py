@@ -15,7 +15,10 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
 # bash evaluates a subscript in a variable's name, and with it any command substitution.
 _TAKE_NAMES = ("read", "unset", "export", "local", "declare", "typeset", "readonly", "mapfile")
-_OUTSIDE = "Assign it to a variable first, if it is safe there."
+_COMPUTES = re.compile(
+    r"\$?\(\(|\$\[|\[\[.*\s-(eq|ne|[lg][te]|v)\s|\$\{#?\w+(\[|:[^-=+?])", re.DOTALL
+)
+_OUTSIDE = "Assign it to a variable first."
 
 
 @dataclass(slots=True)
@@ -58,9 +61,17 @@ class ShellReader:
         self._at = 0
         self._commands: list[_Command] = []
         self._documents: list[tuple[str, bool, bool, _Command]] = []
+        self._assigned: list[tuple[str, Word]] = []
+        self._computed: set[str] = set()
         self._list(closed_by="")
         for command in self._commands:
             self._check(command)
+
+    @property
+    def numbers(self) -> set[str]:
+        """The placeholders that reach arithmetic through a variable. bash runs `a[$(…)]` there."""
+        computed = (word for variable, word in self._assigned if variable in self._computed)
+        return {name for word in computed for name in word.names}
 
     def _list(self, closed_by: str) -> None:
         command, cases, is_pattern = self._command(), 0, False
@@ -113,13 +124,20 @@ class ShellReader:
         return self._commands[-1]
 
     def _assignment(self, word: Word) -> None:
-        # The variable may well be passed to a program later.
-        self.exposed.append(Word(word.parts[word.parts.index("=") + 1 :]))
+        variable = self._assign(word)
         if self._rest(1) == "(":
             self._at += 1
             while self._take(re.compile(r"\s*")) is not None and self._rest(1) not in ";&|<>()":
                 self.exposed.append(self._word(may_spread=True))
+                self._assigned.append((variable, self.exposed[-1]))
             self._at += self._rest(1) == ")"
+
+    def _assign(self, word: Word) -> str:
+        variable = word.text.partition("=")[0].rstrip("+")
+        value = Word(word.parts[word.parts.index("=") + 1 :])
+        self.exposed.append(value)  # the variable may well be passed to a program later
+        self._assigned.append((variable, value))
+        return variable
 
     def _redirection(self, operator: str, command: _Command) -> None:
         self._take(re.compile(r"[ \t]*"))
@@ -214,6 +232,10 @@ class ShellReader:
         for at in range(self._at, end):
             if found := self._placeholder(at):
                 raise UnsafeError(found[0], where, fix)
+        if _COMPUTES.match(self._text, self._at, end):
+            # In ${text:from}, the first name is not itself computed.
+            inside = re.sub(r"^\$\{#?\w+", "", self._text[self._at : end])
+            self._computed.update(re.findall(r"\w+", inside))
         self._at = end
 
     def _check(self, command: _Command) -> None:
@@ -229,7 +251,12 @@ class ShellReader:
             if word.names and is_name:
                 raise UnsafeError(word.names[0], "for a variable's name", "Write the name out.")
             if program in _TAKE_NAMES and word.names:
-                self.exposed.append(Word(word.parts[word.parts.index("=") + 1 :]))
+                self._assign(word)
+        texts = [word.text for word in words]
+        if program == "for" and len(words) > 3:
+            self._assigned += [(texts[1], word) for word in words[3:]]
+        if program == "let" or (program in _TAKE_NAMES and "-i" in texts):
+            self._computed.update(re.findall(r"\w+", " ".join(texts)))
         self.exposed += before_end_of_options(words)
 
     def _take(self, pattern: re.Pattern[str]) -> str | None:

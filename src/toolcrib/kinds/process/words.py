@@ -79,6 +79,12 @@ def refuse_options(word: Word, arguments: Mapping[str, Any], allowed: Collection
         before += text
 
 
+def require_numbers(name: str, arguments: Mapping[str, Any]) -> None:
+    if not all(re.fullmatch(r"-?[0-9]+", text) for text in spread(name, arguments)):
+        message = f"'{name}' must be a whole number, since the script computes with it."
+        raise CallError(Code.VALIDATION_ERROR, "invalid_arguments", message)
+
+
 def _as_option(name: str, rule: str) -> CallError:
     message = f"'{name}' {rule}: the program would take it for an option."
     fix = f"Put -- before it in the command, or name it in run.allow_options: [{name}]."

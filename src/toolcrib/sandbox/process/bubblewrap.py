@@ -42,16 +42,17 @@ def _probe(found: str) -> str | None:
 
 
 def orders(view: View, home: Path, cwd: Path, env: Mapping[str, str]) -> tuple[str | None, bytes]:
-    options = [*_ALWAYS, *["--share-net"] * view.boundary.has_network, *_KERNEL, *_mounts(view)]
-    options += ["--bind", str(home), str(home), "--remount-ro", "/", "--chdir", str(cwd)]
+    options = [*_ALWAYS, *["--share-net"] * view.boundary.has_network, *_KERNEL]
+    options += [*_mounts(view, home), "--chdir", str(cwd)]
     for name, value in env.items():
         options += ["--setenv", name, value]
     return program(), b"".join(os.fsencode(option) + b"\0" for option in options)
 
 
-def _mounts(view: View) -> Iterator[str]:
+def _mounts(view: View, home: Path) -> Iterator[str]:
     temporary = Path("/tmp")
-    frames = {path for path in view.listed if not view.shows(path)} - {Path("/"), temporary}
+    folders = {*view.listed, view.boundary.project} - {Path("/"), temporary}
+    frames = {path for path in folders if path and not view.shows(path)}
     yield from ("--tmpfs", str(temporary))
     for path in sorted({*frames, *view.opened}):  # a folder comes before what is in it
         above = [view.opened[parent] for parent in path.parents if parent in view.opened]
@@ -63,6 +64,7 @@ def _mounts(view: View) -> Iterator[str]:
     for path, target in view.links.items():
         if not view.shows(path) and not any(parent in view.links for parent in path.parents):
             yield from ("--symlink", target, str(path))
+    yield from ("--bind", str(home), str(home))
     # Or a write there would seem to succeed, and be lost.
-    for path in frames:
+    for path in (*frames, Path("/")):
         yield from ("--remount-ro", str(path))

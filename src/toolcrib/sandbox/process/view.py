@@ -55,7 +55,7 @@ def view_of(boundary: Boundary, code: Sequence[Path] = (), listed: Sequence[Path
             view.links[path] = str(real)
         # A project may well be installed below /usr.
         builder.add(real, False, (boundary.project, workspace))
-    view.listed.update(listed)
+    view.listed.update(path.resolve() for path in listed if path.is_dir())
     if workspace and (boundary.can_read or boundary.can_write):
         builder.add(workspace, boundary.can_write)
     for grant in boundary.paths:
@@ -147,9 +147,15 @@ def _trusted_code(boundary: Boundary) -> Iterator[Path]:
     """What the server itself would run, beyond the definitions."""
     for prefix in {sys.prefix, sys.base_prefix}:
         yield from (Path(os.path.realpath(prefix), name) for name in ("bin", "lib", "pyvenv.cfg"))
-    if project := boundary.project:
-        yield project / SETTINGS_FILE  # by this name too, if it is a link
-        yield from (path for path in project_code(project) if path != boundary.workspace)
+    project, workspace = boundary.project, boundary.workspace
+    if project is None or workspace is None:
+        return
+    yield project / SETTINGS_FILE  # by this name too, if it is a link
+    yield from (path for path in project_code(project) if not workspace.is_relative_to(path))
+    for module in list(sys.modules.values()):
+        file = str(getattr(module, "__dict__", {}).get("__file__"))
+        if file.startswith(f"{project}/") and "site-packages" not in file:
+            yield Path(file)
 
 
 def _is_within(path: Path, places: Iterable[Path]) -> bool:

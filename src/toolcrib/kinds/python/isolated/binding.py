@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from toolcrib.core.contract import ContractError
 from toolcrib.kinds.declaration import Binding, Site
 from toolcrib.kinds.process.confining import terms_at
 from toolcrib.kinds.python.isolated.handler import IsolatedHandler
@@ -14,6 +15,13 @@ from toolcrib.kinds.python.running import FunctionHandler
 def isolated(function: Callable[..., Any], binding: Binding, site: Site) -> Binding:
     assert isinstance(binding.handler, FunctionHandler)
     terms = terms_at(site)
+    writes_unseen = terms.has_network or any(path.can_write for path in site.grant.paths)
+    if binding.contract.idempotency.header and writes_unseen and not terms.is_unconfined:
+        message = (
+            "With process_network or a path to write, its writes need not carry the header, "
+            "so a repeat would not be safe. Remove the header or that grant."
+        )
+        raise ContractError(("idempotency", "header"), message)
     return replace(
         binding,
         handler=IsolatedHandler(
