@@ -1,16 +1,26 @@
-"""An immutable snapshot of a project's tools."""
+"""An immutable snapshot of a project's tools and assets."""
 
 from collections.abc import Iterable
 
+from toolcrib.core.assets import Asset
+from toolcrib.core.call import Call, Scope
 from toolcrib.core.findings import Finding
+from toolcrib.core.settings import Settings
 from toolcrib.core.tool import State, Tool
+from toolcrib.policy.access import caller_refusal, scope_refusal
 
 
 class Catalog:
-    def __init__(self, tools: Iterable[Tool] = (), findings: Iterable[Finding] = ()) -> None:
+    def __init__(
+        self,
+        tools: Iterable[Tool] = (),
+        findings: Iterable[Finding] = (),
+        assets: Iterable[Asset] = (),
+    ) -> None:
         self.tools = tuple(sorted(tools, key=lambda tool: (tool.name, tool.source.file)))
         """Every tool, in every state, in a stable order."""
         self.findings = tuple(findings)
+        self.assets = tuple(sorted(assets, key=lambda asset: (asset.type, asset.name)))
         self.active = tuple(tool for tool in self.tools if tool.state is State.ACTIVE)
         self._by_name = {tool.alias: tool for tool in self.tools if tool.alias}
         self._by_name |= {tool.name: tool for tool in self.tools}
@@ -18,3 +28,25 @@ class Catalog:
     def find(self, name: str) -> Tool | None:
         """Look a tool up by its real name or its portable alias."""
         return self._by_name.get(name)
+
+    def visible_tools(self, call: Call, settings: Settings, *narrower: Scope) -> list[Tool]:
+        """Those that the maker of this call may use."""
+        scopes = (*(call.parent.scopes if call.parent else ()), *narrower)
+        return [
+            tool
+            for tool in self.active
+            if not caller_refusal(tool.name, tool.contract, call, settings)
+            and not scope_refusal(tool, scopes)
+        ]
+
+    def visible_assets(self, call: Call, settings: Settings) -> list[Asset]:
+        usable = {tool.name for tool in self.visible_tools(call, settings)}
+        return [
+            asset
+            for asset in self.assets
+            if (
+                asset.tool in usable
+                if asset.tool
+                else not caller_refusal(asset.name, asset.contract, call, settings)
+            )
+        ]

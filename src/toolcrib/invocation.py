@@ -4,13 +4,15 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Protocol
 
-from toolcrib.core.call import Call, Caller, Parent
-from toolcrib.core.capabilities import Effect
+from toolcrib.catalog import Catalog
+from toolcrib.core.assets import Asset
+from toolcrib.core.call import Call, Caller, Parent, Scope
+from toolcrib.core.capabilities import Effect, NetworkMode
 from toolcrib.core.contract import Credential
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError, Code
@@ -21,11 +23,14 @@ from toolcrib.core.loops import running_loop
 from toolcrib.core.placeholders import UnsetVariableError, expand
 from toolcrib.core.process import Boundary
 from toolcrib.core.result import Result
+from toolcrib.core.runs import Run
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import shorten
 from toolcrib.core.writes import Writes
 from toolcrib.guards import refusals
+from toolcrib.policy.network import host_patterns
 from toolcrib.policy.writes import decide_write
+from toolcrib.sandbox.http import guarded
 from toolcrib.sandbox.http.client import ToolClient, without_secrets
 from toolcrib.sandbox.http.credentials import Signer
 from toolcrib.surroundings import Surroundings
@@ -40,14 +45,20 @@ _MOST_LOG_CHARACTERS = 64 * KIB
 _LOGS_DROPPED = "… later lines were dropped"
 
 
+class Host(Protocol):
+    """The pipeline, as a call in flight needs it."""
+
+    catalog: Catalog
+
+    async def call(self, call: Call) -> Result: ...
+
+    async def remember(self, run: Run, name: str, value: Any) -> None: ...
+
+
 class Invocation:
-    def __init__(
-        self,
-        trail: Trail,
-        surroundings: Surroundings,
-        call_nested: Callable[[Call], Awaitable[Result]],
-    ) -> None:
-        self._call_nested = call_nested
+    def __init__(self, trail: Trail, surroundings: Surroundings, host: Host) -> None:
+        self._host = host
+        self.catalog = host.catalog
         self.trail = trail
         self.deadline = math.inf
         self.logs: list[str] = []
@@ -78,6 +89,10 @@ class Invocation:
         return self._surroundings.settings.limits
 
     @cached_property
+    def run(self) -> Run:
+        return self.trail.run or Run(self.request_id)  # a test's run is not stored
+
+    @cached_property
     def file_access(self) -> FileAccess:
         trial = self.trail.call.trial
         return self._surroundings.file_access(self.tool, self, trial.workspace if trial else None)
@@ -98,18 +113,42 @@ class Invocation:
         response = await client.send(request, self._signer(credentials, client))
         return without_secrets(response, self._surroundings.masker.text) if attached else response
 
+    async def send_for_operator(self, request: HttpRequest) -> HttpResponse:
+        client, own = self._client(), host_patterns((guarded.parse(request.url).host_and_port,))
+        reach = replace(client.reach, mode=NetworkMode.ALLOWLIST, declared=own, private=own)
+        return await replace(client, reach=reach).send(request)
+
     def rehearse(self, request: HttpRequest, credentials: Sequence[Credential]) -> HttpRequest:
         client = self._client()
         return client.rehearse(request, self._signer(credentials, client))
 
     async def call(self, name: str, arguments: Any) -> Result:
+        return await self.nested(Call(name, arguments))
+
+    async def nested(self, call: Call, scope: Scope | None = None) -> Result:
         self.check_time()
-        own = self.trail.call
-        depth = own.parent.depth + 1 if own.parent else 1
-        parent = Parent(self.request_id, depth, self.deadline, self.writes)
-        nested = Call(name, arguments, own.caller, own.conversation, own.channel, own.trial)
-        nested.parent = parent
-        return await self._call_nested(nested)
+        own, above = self.trail.call, self.trail.call.parent
+        scopes = (*(above.scopes if above else ()), *filter(None, [scope]))
+        depth = above.depth + 1 if above else 1
+        call.parent = Parent(self.request_id, depth, self.deadline, self.writes, self.env, scopes)
+        call.caller, call.conversation, call.channel = own.caller, own.conversation, own.channel
+        call.trial, call.answer = call.trial or own.trial, own.answer
+        return await self._host.call(call)
+
+    async def remember(self, name: str, value: Any) -> None:
+        self.run.journal[name] = value
+        if self.trail.run is not None:
+            await self._host.remember(self.trail.run, name, value)
+
+    def visible_tools(self, scope: Scope | None = None) -> list[Tool]:
+        narrower = filter(None, [scope])
+        return self.catalog.visible_tools(self.trail.call, self._surroundings.settings, *narrower)
+
+    def visible_assets(self) -> list[Asset]:
+        return self.catalog.visible_assets(self.trail.call, self._surroundings.settings)
+
+    def flag(self, name: str) -> None:
+        self.trail.flag(name)
 
     async def resource(self, which: Any) -> Any:
         return await self._surroundings.resources.get(which)

@@ -6,20 +6,21 @@ import logging
 import time
 from typing import Any
 
-from toolcrib.admission import admit, handler_arguments, visible_tools
+from toolcrib.admission import admit, handler_arguments
 from toolcrib.catalog import Catalog
 from toolcrib.core.call import Call, Caller
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.errors import CallError, Code, StoreError
 from toolcrib.core.result import Result
+from toolcrib.core.runs import Run
 from toolcrib.core.tool import Handler, Tool
 from toolcrib.guards import approvals, idempotency, refusals, retries, sizes
-from toolcrib.guards.capacity import Capacity
+from toolcrib.guards.capacity import MAX_SUBAGENTS, Capacity
 from toolcrib.guards.housekeeping import Housekeeping
 from toolcrib.guards.in_flight import InFlight
 from toolcrib.guards.ledger import Ledger
 from toolcrib.invocation import Invocation
-from toolcrib.release import release, screened
+from toolcrib.release import failure_output, release, screened
 from toolcrib.results import as_call_error, log_if_asked, make_result
 from toolcrib.store.claims import Claim
 from toolcrib.store.database import Database
@@ -46,11 +47,24 @@ class Pipeline:
         self._timeouts = retries.TimeoutStreaks()
 
     def visible_to(self, caller: Caller) -> list[Tool]:
-        return visible_tools(self.catalog, caller, self.surroundings.settings)
+        """What a model may use on this caller's behalf."""
+        return self.catalog.visible_tools(
+            Call("", None, caller, channel="mcp"), self.surroundings.settings
+        )
+
+    async def remember(self, run: Run, name: str, value: Any) -> None:
+        await self._ledger.remember(run, name, value)
 
     async def call(self, call: Call) -> Result:
         """Run a call and record it. Raises only when the caller's task is cancelled."""
-        invocation = Invocation(Trail.start(call), self.surroundings, self.call)
+        result = await self._call(call)
+        # A workflow stops at a step that needs a person, so that it waits without slot or deadline.
+        while call.ask and await self._approvals.ask_about_step(call, result):
+            result = await self._call(call)
+        return result
+
+    async def _call(self, call: Call) -> Result:
+        invocation = Invocation(Trail.start(call), self.surroundings, self)
         with self.in_flight:
             try:
                 output = await self._run(invocation)
@@ -63,7 +77,7 @@ class Pipeline:
 
     async def _run(self, invocation: Invocation) -> Any:
         # Look the tool up; check the caller; repair, bind and validate; apply the rules.
-        prepared = admit(invocation, self.catalog, self.surroundings)
+        prepared = admit(invocation, self.surroundings)
         trail, tool, call = invocation.trail, invocation.tool, invocation.trail.call
         assert tool.handler is not None
         if call.is_dry_run:
@@ -71,10 +85,13 @@ class Pipeline:
             shown = sizes.plain_output(tool.handler.rehearse(prepared, invocation), self._limits)
             return screened(*shown, invocation, self._screen)
 
-        deadline_ms = tool.contract.sla_ms or self._limits.timeout_ms
-        claim = idempotency.claim_for(
-            trail, tool, retries.budget_ms(tool, deadline_ms), self._screen
+        deadline_ms = (
+            tool.contract.sla_ms or tool.handler.default_timeout_ms or self._limits.timeout_ms
         )
+        budget_ms = retries.budget_ms(tool, deadline_ms)
+        claim = idempotency.claim_for(trail, tool, budget_ms, self._screen)
+        if tool.handler.resumes and not call.trial:
+            trail.run_claim = idempotency.run_claim_for(trail, tool, budget_ms)
         if tool.contract.idempotency.header:
             invocation.upstream_key = idempotency.upstream_key(claim, trail.request_id)
         if claim and claim.keys and approvals.is_needed(tool, trail):
@@ -100,12 +117,16 @@ class Pipeline:
 
             trail.step = Step.APPROVAL
             if approvals.is_needed(tool, trail):
-                await self._approvals.obtain(tool, trail)
+                trail.must_resume = not trail.approval and await self._ledger.can_resume(trail)
+                if not trail.must_resume:
+                    await self._approvals.obtain(tool, trail)
 
             trail.step = Step.CAPACITY
             if preparing := tool.handler.prepare(self._limits):
                 await preparing
-            give_back = await self._capacity.slot_for(trail.call, deadline_ms / 1000)
+            give_back = await self._capacity.slot_for(
+                trail.call, deadline_ms / 1000, is_subagent=tool.handler.is_subagent
+            )
             try:
                 if await self._ledger.begin(trail, tool, claim, invocation.writes):
                     trail.step = Step.EXECUTE
@@ -147,6 +168,7 @@ class Pipeline:
         if error is not None:
             error = writes.account_for(error)
             error.message = invocation.mask(error.message)
+            output = failure_output(error, invocation, self._screen)
             if error.code == Code.OUTCOME_UNKNOWN and self._ledger.has_claim(trail):
                 error.fix = idempotency.how_to_resolve(trail.request_id)
         result = make_result(trail, output, error, logs, self._screen)
@@ -166,6 +188,8 @@ class Pipeline:
             "latency_ms": result.latency_ms,
         }
         invocation.emit("tool.completed" if result.ok else "tool.failed", facts)
+        if error is not None and error.reason == MAX_SUBAGENTS:
+            invocation.emit("security.subagent.quota_denied", facts)
         if not trail.duplicate_of and (count := self._timeouts.escalates(result)):
             logger.warning("%s has timed out %d times in a row.", result.tool, count)
             invocation.emit("security.repeated_timeout_failures", {"count": count})

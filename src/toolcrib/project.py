@@ -8,7 +8,10 @@ from typing import Any, Self
 
 from toolcrib.authoring.check import check_project
 from toolcrib.authoring.local_pass import PassOutcome, run_local_pass, without_tests
+from toolcrib.authoring.proposals import ProposeHandler
+from toolcrib.authoring.reviewing import Proposals
 from toolcrib.catalog import Catalog
+from toolcrib.core.call import Caller
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
@@ -62,6 +65,7 @@ class Project:
         catalog = self._load() if with_tools else Catalog()
         self.pipeline = Pipeline(catalog, self.surroundings, self.database, self.audit)
         self.desk = Desk(self.database, self.audit)
+        self.proposals = Proposals(self.database, self.audit, settings)
 
     @property
     def catalog(self) -> Catalog:
@@ -83,7 +87,8 @@ class Project:
     async def test(
         self, names: Sequence[str] = (), progress: Progress | None = None, *, live: bool = False
     ) -> list[PassOutcome]:
-        chosen = [self.tool(name) for name in names] or self.catalog.tools
+        own = [tool for tool in self.catalog.tools if tool.kind != "built-in"]
+        chosen = [self.tool(name) for name in names] or own
         outcomes = []
         for tool in {tool.name: tool for tool in chosen}.values():
             if progress:
@@ -111,6 +116,19 @@ class Project:
             await asyncio.to_thread(record_passes, self.layout.root, passed, self.settings.limits)
             self.pipeline.catalog = await asyncio.to_thread(self._load)
         return outcomes
+
+    async def accept_proposal(
+        self, proposal_id: str, caller: Caller, reason: str | None, *, with_grants: bool
+    ) -> dict[str, Any]:
+        """Add it, and publish it if it passed with nothing. Otherwise it stays a draft."""
+        accepted = await self.proposals.accept(
+            proposal_id, self.catalog, caller, reason, with_grants=with_grants
+        )
+        self.pipeline.catalog = await asyncio.to_thread(self._load)
+        if accepted["passed"]:
+            await self.publish([accepted["name"]])
+        tool = self.tool(accepted["name"])
+        return accepted | {"state": str(tool.state), "reason": tool.reason}
 
     async def audit_records(self, limit: int | None) -> list[dict[str, Any]]:
         """Prunes first, so that a project that is no longer called still keeps its retention."""
@@ -148,4 +166,6 @@ class Project:
 
     def _load(self) -> Catalog:
         assembler = Assembler(self.configuration, Lock.read(self.layout.root), self._python)
-        return load_catalog(self.layout, assembler, self._given)
+        return load_catalog(
+            self.layout, assembler, self._given, ProposeHandler(self.database, assembler)
+        )

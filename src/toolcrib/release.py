@@ -3,6 +3,7 @@
 from typing import Any
 
 from toolcrib.core.content import CONTENT_FLAG, ContentBlocks
+from toolcrib.core.errors import CallError
 from toolcrib.core.values import to_json
 from toolcrib.guards import sizes
 from toolcrib.invocation import Invocation
@@ -39,3 +40,11 @@ def screened(output: Any, text: str, invocation: Invocation, screen: Screen) -> 
         invocation.enforce(on_credentials)
     sizes.check_output_size(output, text, invocation.limits)
     return output
+
+
+def failure_output(error: CallError, invocation: Invocation, screen: Screen) -> Any:
+    """What comes with a failure. It is dropped if too large, rather than hide that failure."""
+    if error.output is None:
+        return None
+    output = screen.without_secrets(error.output)
+    return output if len(to_json(output).encode()) <= invocation.limits.max_output_bytes else None

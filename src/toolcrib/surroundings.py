@@ -58,6 +58,8 @@ class Surroundings:
         # Known from the start, so that a secret is hidden even from tools that never resolve it.
         for name in {name for grant in settings.grants for name in grant.secrets}:
             self.masker.add(variables.get(name) or "")
+        for model in settings.models.values():
+            self.masker.add(model.api_key or "")
 
     def variable(self, name: str, tool: Tool) -> str | None:
         value = self._variables.for_tool(name, tool.grant)

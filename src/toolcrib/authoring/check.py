@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from toolcrib.authoring.doubts import guard_doubts, schema_doubts, variable_doubts
 from toolcrib.catalog import Catalog
@@ -26,6 +27,7 @@ async def check_project(
     findings = [*configuration.warnings, *catalog.findings]
     if whole_project:
         findings += _settings_that_reach_nothing(catalog, configuration)
+        findings += _broken_links(catalog)
     for tool in catalog.tools:
         if progress:
             progress(tool.name)
@@ -78,6 +80,29 @@ def _settings_that_reach_nothing(
         if not any(matches_name(name, [pattern]) for name in names):
             message = f"'{pattern}' matches no tool.{did_you_mean(pattern, names)}"
             yield document.finding("DENY_UNUSED", ("policy", "deny_tools"), message, "warning")
+
+
+def _broken_links(catalog: Catalog) -> Iterator[Finding]:
+    prompts = [asset for asset in catalog.assets if asset.is_prompt]
+    known = {str(name) for each in prompts for name in (each.name, each.hints.get("id", each.name))}
+    for tool in catalog.tools:
+        warn = partial(
+            Finding, "warning", file=tool.source.file, line=tool.source.line, tool=tool.name
+        )
+        for name in tool.contract.linked_prompts:
+            if not {name, name.removeprefix("prompt.")} & known:
+                fix = (
+                    did_you_mean(name, known) or f" Add prompts/{name.removeprefix('prompt.')}.md."
+                )
+                yield warn(
+                    "UNKNOWN_PROMPT",
+                    pointer="linked_prompts",
+                    message=f"No prompt is named '{name}'.{fix}",
+                )
+        for used in filter(None, map(catalog.find, tool.uses if tool.kind == "agent" else ())):
+            if used.resumes and (lacking := [name for name in used.uses if name not in tool.uses]):
+                message = f"'{used.name}' calls {', '.join(lacking)}, which must be listed too."
+                yield warn("STEP_DOUBTFUL", pointer="tools", message=message)
 
 
 def _unknown_arguments(tool: Tool, configuration: Configuration) -> Iterator[Finding]:

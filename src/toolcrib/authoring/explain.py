@@ -9,14 +9,14 @@ from toolcrib.admission import admit
 from toolcrib.core.call import Call
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError
-from toolcrib.core.hosts import Url, as_address
+from toolcrib.core.hosts import Url
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import leaves, pointer
 from toolcrib.guards.approvals import is_needed
 from toolcrib.invocation import Invocation
 from toolcrib.pipeline import Pipeline
 from toolcrib.policy.files import Access, decide_path
-from toolcrib.policy.network import decide_address, decide_url
+from toolcrib.policy.network import decide_unresolved
 from toolcrib.results import make_failure
 from toolcrib.surroundings import Surroundings
 from toolcrib.telemetry.trail import Step, Trail
@@ -41,7 +41,7 @@ def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
     surroundings = pipeline.surroundings
     steps = [Step.LOOKUP, Step.ACCESS, Step.ARGUMENTS, Step.RULES, Step.APPROVAL]
     try:
-        admit(Invocation(trail, surroundings, pipeline.call), pipeline.catalog, surroundings)
+        admit(Invocation(trail, surroundings, pipeline), surroundings)
     except CallError as error:
         failure, stop = (
             make_failure(error, trail.tool, surroundings.screen),
@@ -56,7 +56,7 @@ def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
         ]
     else:
         verdicts = [_passed(step, trail) for step in steps]
-    if trail.tool is not None and trail.tool.handler is not None:
+    if trail.tool and trail.tool.handler and trail.tool.handler.target_search is None:
         verdicts += _targets(trail.tool, trail, surroundings)
     screen = surroundings.screen.text
     return [replace(each, detail=screen(each.detail)) for each in verdicts]
@@ -100,15 +100,14 @@ def _targets(tool: Tool, trail: Trail, surroundings: Surroundings) -> Iterator[V
 
 def _decide_url(text: str, tool: Tool, surroundings: Surroundings) -> Decision:
     url, reach = Url.parse(text), surroundings.network_reach(tool)
-    decision = decide_url(url, reach)
+    decision = decide_unresolved(url, reach)
     if not decision.allowed:
         return decision
     if url.has_credentials:
         message = "A URL may not hold a user name or password."
         return replace(decision, allowed=False, reason="invalid_request", rule="", message=message)
-    is_local = url.host.rpartition(".")[2] == "localhost"
-    if address := url.address or (as_address("127.0.0.1") if is_local else None):
-        return decide_address(url, address, reach)
+    if url.address is not None:
+        return decision
     return replace(decision, message=f"{url.origin} is allowed, once its addresses are checked.")
 
 

@@ -24,7 +24,10 @@ _TASKS = {
         "serve": "serving",
         "export": "exporting",
     },
-    "Control access": dict.fromkeys(("explain", "grant", "doctor"), "policy"),
+    "Control access": {
+        **dict.fromkeys(("explain", "grant", "doctor"), "policy"),
+        "proposals": "proposals",
+    },
     "Be on call": {"approvals": "decisions", "calls": "decisions", "audit": "audit"},
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}

@@ -122,14 +122,18 @@ def publish(names: tuple[str, ...], live: bool, untested: bool, as_json: bool) -
 
 
 @click.command()
-@click.argument("which", required=False, type=click.Choice(["contract", "settings"]))
+@click.argument(
+    "which",
+    required=False,
+    type=click.Choice(["contract", "command", "workflow", "agent", "settings"]),
+)
 @options.as_json
 def schema(which: str | None, as_json: bool) -> None:
-    """Print the JSON Schemas of contracts and of toolcrib.toml, for editors."""
-    from toolcrib.documents.shapes import load_shape
+    """Print the JSON Schemas of the files that you write, for editors."""
+    from toolcrib.documents.shapes import EDITABLE, load_shape
 
-    both = {name: load_shape(name) for name in ("contract", "settings")}
-    output.json_value(both[which] if which else both)
+    every = {name: load_shape(name) for name in EDITABLE}
+    output.json_value(every[which] if which else every)
 
 
 def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None:

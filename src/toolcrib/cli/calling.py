@@ -32,7 +32,7 @@ def call(given: CallInput, dry_run: bool, key: str | None, as_json: bool) -> Non
     async def work(project: "Project") -> Result:
         made = replace(given.to_call(project), key=key, is_dry_run=dry_run)
         tool = project.catalog.find(made.name)
-        if tool is not None and tool.contract.approval and sys.stdin.isatty():
+        if tool is not None and (tool.contract.approval or tool.resumes) and sys.stdin.isatty():
             return await project.pipeline.call(replace(made, ask=_ask_on_terminal))
         with output.progress(f"Calling {given.name}"):
             return await project.pipeline.call(made)
@@ -45,9 +45,9 @@ def call(given: CallInput, dry_run: bool, key: str | None, as_json: bool) -> Non
             output.note(f"log: {logged}")
         if result.replayed:
             output.note("This is the stored result of an earlier call; nothing ran.")
-        if result.error is None:
+        if result.error is None or result.output is not None:
             output.value(result.output)
-        else:
+        if result.error is not None:
             output.note("\n".join(output.failure_lines(result.error)))
     sys.exit(0 if result.ok else 1)
 

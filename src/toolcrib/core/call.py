@@ -1,12 +1,19 @@
 """A request to run a tool, and who makes it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolcrib.core.approval import Asker
 from toolcrib.core.writes import Writes
+
+if TYPE_CHECKING:
+    from toolcrib.core.contract import Retry
+    from toolcrib.core.tool import Tool
+
+MCP_PERSON = "mcp-person"
+"""The channel of MCP prompts and resources, which a client's user chooses."""
 
 ProgressListener = Callable[[float, float | None, str | None], None]
 
@@ -54,6 +61,27 @@ class Trial:
     transport: Any = None
     """Recorded replies, to use in place of the network."""
     checks_caller: bool = False
+    candidate: "Tool | None" = None
+    """A proposed tool, which is in no catalog."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The tools to which a sub-agent's template holds every call below it."""
+
+    template: str
+    allow: tuple[str, ...]
+    deny: tuple[str, ...] = ()
+    reads_only: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StepOf:
+    """Marks a call as one step of a workflow's run."""
+
+    run: str
+    name: str
+    retry: "Retry | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +92,8 @@ class Parent:
     depth: int
     deadline: float
     writes: Writes
+    env: Mapping[str, str]
+    scopes: tuple[Scope, ...]
 
 
 @dataclass(slots=True)
@@ -85,3 +115,10 @@ class Call:
     is_dry_run: bool = False
     parent: Parent | None = None
     on_progress: ProgressListener | None = None
+    is_key_implied: bool = False
+    """It comes from a provider's call id, so a model's repeat of the call will have another."""
+    step: StepOf | None = None
+
+    @property
+    def is_by_person(self) -> bool:
+        return self.parent is None and self.channel in ("api", "cli", "test", MCP_PERSON)

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from toolcrib.core.call import Caller
+from toolcrib.core.call import Call, Caller, Scope
 from toolcrib.core.contract import Credential
 from toolcrib.core.decision import Decision
 from toolcrib.core.files import FileAccess
@@ -13,6 +13,11 @@ from toolcrib.core.limits import Limits
 from toolcrib.core.process import Boundary
 from toolcrib.core.result import Result
 from toolcrib.core.writes import Writes
+
+if TYPE_CHECKING:
+    from toolcrib.core.assets import Asset
+    from toolcrib.core.runs import Run
+    from toolcrib.core.tool import Lookup, Tool
 
 
 class HandlerContext(Protocol):
@@ -41,6 +46,26 @@ class HandlerContext(Protocol):
     def env(self) -> Mapping[str, str]:
         """What the call, or a workflow above it, hands to a process. The policy has allowed it."""
 
+    @property
+    def tool(self) -> "Tool": ...
+
+    @property
+    def catalog(self) -> "Lookup": ...
+
+    @property
+    def run(self) -> "Run":
+        """For a handler that resumes."""
+
+    async def remember(self, name: str, value: Any) -> None:
+        """Add to the run's journal."""
+
+    def visible_tools(self, scope: Scope | None = None) -> "list[Tool]": ...
+
+    def visible_assets(self) -> "list[Asset]": ...
+
+    def flag(self, name: str) -> None:
+        """Mark the result."""
+
     def note(self, decision: Decision) -> None:
         """Put a decision in the audit record."""
 
@@ -49,11 +74,17 @@ class HandlerContext(Protocol):
     ) -> HttpResponse:
         """Make a request through the guarded client."""
 
+    async def send_for_operator(self, request: HttpRequest) -> HttpResponse:
+        """`send`, to an address that the operator chose, which may be private."""
+
     def rehearse(self, request: HttpRequest, credentials: Sequence[Credential]) -> HttpRequest:
         """The request as it would be sent, with its credentials masked."""
 
     async def call(self, name: str, arguments: Any) -> Result:
         """Call another tool through the pipeline, as the same caller."""
+
+    async def nested(self, call: Call, scope: Scope | None = None) -> Result:
+        """`call`, for one that has more to it than a name and arguments."""
 
     async def resource(self, which: Any) -> Any: ...
 

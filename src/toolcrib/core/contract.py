@@ -10,6 +10,8 @@ from toolcrib.core.clock import DAY_MS
 
 # As an idempotency key, this argument need not be declared.
 CORRELATION_ID = "correlation_id"
+# Nor need this one, which holds variables for a process.
+ENV = "env"
 
 
 @dataclass(frozen=True, slots=True)

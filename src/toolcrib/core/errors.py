@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from typing import Any
 
 
 class Code(StrEnum):
@@ -64,6 +65,7 @@ class CallError(Exception):
         fix: str | None = None,
         retry_after_ms: int | None = None,
         approval_id: str | None = None,
+        output: Any = None,
     ) -> None:
         super().__init__(message)
         self.code = str(code)
@@ -73,6 +75,9 @@ class CallError(Exception):
         self.fix = fix
         self.retry_after_ms = retry_after_ms
         self.approval_id = approval_id
+        self.output = output
+        """What a preview shows, or how far a workflow or a sub-agent got."""
+        self.accounts_for_writes = False
 
 
 def over_limit(key: str, message: str) -> CallError:

@@ -6,6 +6,8 @@ import re
 import uuid
 from collections.abc import Iterable
 
+COMMAND_PREFIX, WORKFLOW_PREFIX, AGENT_PREFIX = "command.run.", "workflow.run.", "agent.spawn."
+
 # Fixed by the Safe Tool Spec, so that a name has the same id in every runtime.
 _ID_NAMESPACE = uuid.UUID("00000000-0000-0000-0000-000000000001")
 # What every MCP client and model provider accepts.

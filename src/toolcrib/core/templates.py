@@ -19,16 +19,16 @@ def unescaped(text: str) -> str:
     return text.replace("\\{{", "{{")
 
 
-def value_at(values: Mapping[str, Any], name: str) -> Any:
-    """The value of a name or a dotted path; None if there is none."""
+def value_at(values: Mapping[str, Any], name: str, absent: Any = None) -> Any:
+    """The value of a name or a dotted path."""
     if name in values:
         return values[name]
     value: Any = values
     for step in name.split("."):
         if isinstance(value, list) and step.isascii() and step.isdigit() and len(step) < 10:
-            value = value[int(step)] if int(step) < len(value) else None
+            value = value[int(step)] if int(step) < len(value) else absent
         else:
-            value = value.get(step) if isinstance(value, Mapping) else None
+            value = value.get(step, absent) if isinstance(value, Mapping) else absent
     return value
 
 

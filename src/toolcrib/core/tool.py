@@ -44,8 +44,8 @@ class Handler(ABC):
     reports_progress = False
     takes_env = False
     """A call may carry `env`, for its process or for those of its steps."""
-    delegates = False
-    """It does nothing but call other tools, whose approvals are asked of its own caller."""
+    is_subagent = False
+    default_timeout_ms: int | None = None
     resumes = False
     """It keeps its own account of what it has done, so a repeat may run it again."""
     target_search: TargetSearch | None = None
@@ -86,6 +86,10 @@ class Outputs(Protocol):
 
     def check_published(self, output: Any) -> None:
         """`check`, for an output whose fields are masked."""
+
+
+class Lookup(Protocol):
+    def find(self, name: str) -> "Tool | None": ...
 
 
 class Arguments(Protocol):
@@ -169,6 +173,10 @@ class Tool:
     @property
     def capabilities(self) -> Capabilities:
         return self.contract.capabilities
+
+    @property
+    def resumes(self) -> bool:
+        return self.handler is not None and self.handler.resumes
 
     @property
     def repeats_safely(self) -> bool:

@@ -55,6 +55,8 @@ class Writes:
         """The error, corrected for the writes that came before it."""
         if not self.may_have_happened or error.code == Code.OUTCOME_UNKNOWN:
             return error
+        if error.accounts_for_writes:
+            return error
         # A code that the contract gives to a server error says what that error means.
         is_explained = error.code not in Code.__members__
         if (self.unanswered and not is_explained) or error.code in _UNKNOWN_AFTER_A_WRITE:
@@ -62,7 +64,9 @@ class Writes:
             if error.reason.startswith("http_"):
                 reason = error.reason
             message = f"A write may or may not have taken effect. {error.message}"
-            return CallError(Code.OUTCOME_UNKNOWN, reason, message, fix=error.fix)
+            return CallError(
+                Code.OUTCOME_UNKNOWN, reason, message, fix=error.fix, output=error.output
+            )
         if self.applied and error.code in (
             Code.RESOURCE_LIMIT,
             Code.OUTPUT_INVALID,

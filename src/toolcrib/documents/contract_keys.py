@@ -31,6 +31,8 @@ from toolcrib.schema.field_masks import steps_of
 
 Keys = Mapping[str, Any]
 
+CALLER_GUARDS = ("allowed_roles", "environments", "preconditions")
+
 _UNITS_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": DAY_MS}
 _DURATION = "a whole number above zero with ms, s, m, h or d, such as 90s or 24h"
 # In place of the patterns that check them.
@@ -38,19 +40,20 @@ _FORMS = {
     ("run", "python"): "expected module:function, such as handlers:create_ticket.",
     ("idempotency", "window"): f"expected forever, or {_DURATION}.",
     ("approval", "expires"): f"expected {_DURATION}.",
+    ("lifetime",): f"expected {_DURATION}.",
     ("rate_limit",): (
         "expected N/second, N/minute, N/hour or N/day, or {limit: N/day, scope: global}."
     ),
 }
 
 
-def key_names() -> list[str]:
-    return list(shape("contract").schema["properties"])
+def key_names(kind: str = "contract") -> list[str]:
+    return list(shape(kind).schema["properties"])
 
 
-def shape_findings(document: Document) -> Iterator[Finding]:
+def shape_findings(document: Document, kind: str = "contract") -> Iterator[Finding]:
     yield from document.repeated_key_findings("CONTRACT_INVALID")
-    for problem in shape("contract").problems(document.value):
+    for problem in shape(kind).problems(document.value):
         message = problem.message
         if problem.location in (("request",), ("response",)):
             message += " A schema is JSON Schema; protobuf is not read."
@@ -91,7 +94,7 @@ def _preconditions(table: Keys) -> Preconditions:
     return Preconditions(names(table.get("scopes")), names(table.get("flags")), segments)
 
 
-def _duration_ms(text: str) -> int:
+def duration_ms(text: str) -> int:
     unit = text.lstrip("0123456789 ")
     return int(text.removesuffix(unit)) * _UNITS_MS[unit]
 
@@ -110,7 +113,7 @@ def _approval(value: Any) -> Approval | None:
         )
     roles = names(value["by"]) if "by" in value else None
     return Approval(
-        value.get("prompt"), value.get("when"), roles, _duration_ms(value.get("expires", "1h"))
+        value.get("prompt"), value.get("when"), roles, duration_ms(value.get("expires", "1h"))
     )
 
 
@@ -119,13 +122,13 @@ def _idempotency(table: Keys) -> Idempotency:
     return Idempotency(
         key=names(table.get("key")),
         is_global=table.get("scope") == "global",
-        window_ms=None if window == "forever" else _duration_ms(window),
+        window_ms=None if window == "forever" else duration_ms(window),
         rejects=table.get("on_duplicate") == "reject",
         header=table.get("header"),
     )
 
 
-def _retry(table: Keys) -> Retry:
+def read_retry(table: Keys) -> Retry:
     numbers = {key: int(value) for key, value in table.items() if key != "retry_on"}
     retry = replace(Retry(max_attempts=3), **numbers)  # type: ignore[arg-type]
     return replace(retry, retry_on=names(table["retry_on"])) if "retry_on" in table else retry
@@ -196,7 +199,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "credentials": lambda value: tuple(credential(each["origin"], each) for each in _many(value)),
     "approval": _approval,
     "idempotency": _idempotency,
-    "retry": _retry,
+    "retry": read_retry,
     "rate_limit": lambda value: tuple(map(_rate, _many(value))),
     "security": _security,
     "errors": _errors,

@@ -1,12 +1,12 @@
 """Which folder is the project, and which of its files may hold tools."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from toolcrib.core.errors import ProjectError
-from toolcrib.core.settings import SETTINGS_FILE, TOOLS_FOLDER
+from toolcrib.core.settings import ASSET_FOLDERS, SETTINGS_FILE, TOOLS_FOLDER
 
 _NEVER_TOOLS = ("node_modules", "__pycache__")
 
@@ -33,15 +33,26 @@ class Layout:
 
     def tool_files(self, suffixes: Collection[str]) -> list[Path]:
         if self.only_file is not None:
-            return [self.only_file]
+            return [] if self.asset_files(()) else [self.only_file]
         if self.root is None:
             return []
         found = _walk(self.root / TOOLS_FOLDER, set())
         return [path for path in found if path.suffix.lower() in suffixes]
 
+    def asset_files(self, other_roots: Iterable[Path]) -> list[tuple[Path, Path]]:
+        """Each with its folder of assets, such as `commands`."""
+        if self.root is None:
+            return []
+        if file := self.only_file:
+            below = file.relative_to(self.root).parts
+            folder = self.root / below[0] if len(below) > 1 else file.parent
+            return [(folder, file)] if folder.name in ASSET_FOLDERS else []
+        folders = [root / name for root in (self.root, *other_roots) for name in ASSET_FOLDERS]
+        return [(folder, path) for folder in folders for path in _walk(folder, set())]
+
     def label(self, path: Path) -> str:
         """How a file is named in messages and matched by grants."""
-        relative = path.relative_to(self.root or path.parent).as_posix()
+        relative = Path(os.path.relpath(path, self.root or path.parent)).as_posix()
         # Bytes are read as UTF-8 whatever the locale, so that a grant matches on every machine.
         return os.fsencode(relative).decode("utf-8", "replace")
 

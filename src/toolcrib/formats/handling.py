@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from toolcrib.catalog import Catalog
 from toolcrib.core.call import Call
 from toolcrib.core.capabilities import Effect
+from toolcrib.core.tool import Lookup
 from toolcrib.core.values import digest, parse_json
 from toolcrib.formats.provider import ToolCall
 from toolcrib.formats.registry import PROVIDERS, require_format
@@ -18,7 +18,7 @@ _RESPONSE_IDS = ("id", "responseId", "response_id")
 _RANDOM_ID = re.compile(r"(?=.*[A-Za-z0-9]{12})(?=(?:.*\d){2}|.*[A-Z])[\w-]{20,128}")
 
 
-def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall, Call]]:
+def calls_in(response: Any, catalog: Lookup, like: Call) -> list[tuple[ToolCall, Call]]:
     """`like` gives the caller and, as its channel, the format."""
     require_format(like.channel, list(PROVIDERS))
     plain = _plain(response)
@@ -33,7 +33,7 @@ def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall
     response_id = next(filter(None, ids), None)
     calls = []
     for index, asked in enumerate(found):
-        call, tool = _as_call(asked, catalog, like), catalog.find(str(asked.name))
+        call, tool = as_call(asked, catalog, like), catalog.find(str(asked.name))
         if tool is not None and tool.effect is not Effect.READ and call.unreadable is None:
             identity = [
                 response_id or (None if asked.id else plain),
@@ -42,11 +42,12 @@ def calls_in(response: Any, catalog: Catalog, like: Call) -> list[tuple[ToolCall
             ]
             is_unique = _RANDOM_ID.fullmatch(str(asked.id))
             call.key = f"call:{digest([asked.id if is_unique else identity, call.arguments])[:32]}"
+            call.is_key_implied = True
         calls.append((asked, call))
     return calls
 
 
-def _as_call(asked: ToolCall, catalog: Catalog, like: Call) -> Call:
+def as_call(asked: ToolCall, catalog: Lookup, like: Call) -> Call:
     call = replace(like, name=str(asked.name), provider_call_id=asked.id and str(asked.id))
     if asked.is_cut_off:
         return replace(call, unreadable="The response ran out of tokens inside this call.")

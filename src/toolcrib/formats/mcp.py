@@ -11,6 +11,7 @@ from toolcrib.core.content import CONTENT_FLAG
 from toolcrib.core.result import Failure, Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json
+from toolcrib.formats.provider import error_text
 from toolcrib.schema.walk import types_of
 
 
@@ -40,7 +41,7 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     if result.replayed:
         reply["_meta"]["toolcrib/replayed"] = True
     if result.error is not None:
-        return reply | error_result(result.error)
+        return reply | error_result(result.error, result.output)
     output = result.output
     if CONTENT_FLAG in result.flags:
         return reply | {"content": list(output)}
@@ -53,8 +54,8 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     return reply
 
 
-def error_result(error: Failure) -> dict[str, Any]:
-    return {"isError": True, "content": _text(to_json({"error": error.to_dict(for_model=True)}))}
+def error_result(error: Failure, output: Any = None) -> dict[str, Any]:
+    return {"isError": True, "content": _text(error_text(error, output))}
 
 
 def _output_schema(tool: Tool) -> dict[str, Any] | None:

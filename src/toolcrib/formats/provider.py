@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcrib.core.content import CONTENT_FLAG
-from toolcrib.core.result import Result
+from toolcrib.core.result import Failure, Result
 from toolcrib.core.values import to_json
 from toolcrib.formats.schemas.dialects import Dialect
 from toolcrib.schema.walk import Schema
@@ -59,9 +59,14 @@ class Image:
     base64: str
 
 
+def error_text(error: Failure, output: Any = None) -> str:
+    told = {"error": error.to_dict(for_model=True)}
+    return to_json(told if output is None else told | {"output": output})
+
+
 def parts_of(result: Result, *, takes_images: bool = True) -> list[str | Image]:
     if result.error is not None:
-        return [to_json({"error": result.error.to_dict(for_model=True)})]
+        return [error_text(result.error, result.output)]
     if CONTENT_FLAG in result.flags:
         return [_part(block, takes_images) for block in result.output]
     return [result.output if isinstance(result.output, str) else to_json(result.output)]

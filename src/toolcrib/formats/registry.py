@@ -10,7 +10,7 @@ from toolcrib.formats.provider import Provider
 from toolcrib.formats.summary import summarise
 
 
-def _manifest_entry(tool: Tool) -> dict[str, Any]:
+def manifest_entry(tool: Tool) -> dict[str, Any]:
     entry = {
         "name": tool.name,
         "description": tool.contract.description,
@@ -29,7 +29,7 @@ PROVIDERS: dict[str, Provider] = {
 }
 LISTINGS: dict[str, Callable[[Sequence[Tool]], Any]] = {
     "mcp": lambda tools: [mcp.definition(tool, objects_only=True) for tool in tools],
-    "manifest": lambda tools: list(map(_manifest_entry, tools)),
+    "manifest": lambda tools: list(map(manifest_entry, tools)),
     "prompt": summarise,
 }
 """Formats that rewrite no schema, and have no response to handle."""

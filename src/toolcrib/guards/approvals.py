@@ -7,10 +7,12 @@ import re
 import secrets
 from typing import Any
 
-from toolcrib.core.approval import ApprovalRequest
+from toolcrib.core.approval import ApprovalRequest, Asker
+from toolcrib.core.call import Call
 from toolcrib.core.clock import iso_time, now_ms
 from toolcrib.core.contract import Approval
 from toolcrib.core.errors import CallError, Code
+from toolcrib.core.result import Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import digest, to_json, well_formed
 from toolcrib.policy.conditions import ConditionError, caller_values, compiled
@@ -81,14 +83,7 @@ class ApprovalGate:
         )
         if ask is not None and (row is None or row["state"] == PENDING):
             draft = {**draft, **(row or {})}
-            try:
-                async with asyncio.timeout(rule.expires_ms / 1000):
-                    approves = await ask(as_request(draft))
-            except Exception:
-                logger.warning(
-                    "Asking for approval of %s gave no answer.", tool.name, exc_info=True
-                )
-                approves = None
+            approves = await _answer_of(ask, draft)
             row = await self._database.write(
                 lambda tx: _answered(tx, draft, approves, call.caller.id)
             )
@@ -111,6 +106,19 @@ class ApprovalGate:
                 fix=f"Run: toolcrib approvals approve {row['id']}{who}",
                 approval_id=row["id"],
             )
+
+    async def ask_about_step(self, call: Call, result: Result) -> bool:
+        """Put the question at which a workflow stopped to its caller. True if they decided it."""
+        awaited = {"id": result.error and result.error.approval_id, "now": now_ms()}
+        if call.ask is None or awaited["id"] is None:
+            return False
+        row = await self._database.write(lambda tx: first(tx, "approval_by_id", awaited))
+        if row is None or row["roles"] is not None or row["tool_name"] == result.tool:
+            return False
+        approves, by = await _answer_of(call.ask, row), well_formed(call.caller.id)
+        if approves is not None:
+            await self._database.write(lambda tx: decide(tx, row["id"], approves, by, None))
+        return approves is not None
 
     async def discard(self, trail: Trail) -> None:
         """A call that proved to be a duplicate must not leave its approval to a later one."""
@@ -139,6 +147,15 @@ class ApprovalGate:
             "created_at": now,
             "expires_at": now + rule.expires_ms,
         }
+
+
+async def _answer_of(ask: Asker, row: Row) -> bool | None:
+    try:
+        async with asyncio.timeout(row["lifetime_ms"] / 1000):
+            return await ask(as_request(row))
+    except Exception:
+        logger.warning("Asking for approval of %s gave no answer.", row["tool_name"], exc_info=True)
+        return None
 
 
 def _standing(

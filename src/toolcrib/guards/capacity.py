@@ -8,6 +8,8 @@ from toolcrib.core.call import Call
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.limits import Limits
 
+MAX_SUBAGENTS = "max_subagents"
+
 _RETRY_AFTER_MS = 1000
 
 
@@ -18,10 +20,32 @@ class Capacity:
         self._limits = limits
         self._running = 0
         self._by_conversation: Counter[Hashable] = Counter()
+        self._subagents: Counter[Hashable] = Counter()
         self._waiting: dict[asyncio.Future[None], Hashable | None] = {}
 
-    async def slot_for(self, call: Call, patience_seconds: float) -> Callable[[], None]:
+    async def slot_for(
+        self, call: Call, patience_seconds: float, *, is_subagent: bool
+    ) -> Callable[[], None]:
         """Wait for a slot, and return the function that gives it back."""
+        give_back = await self._slot(call, patience_seconds)
+        if not is_subagent:
+            return give_back
+        # Refused rather than queued, since those that are running may be its own ancestors.
+        family, most = Counter([(call.caller.id, call.conversation)]), self._limits.max_subagents
+        if self._subagents[call.caller.id, call.conversation] >= most:
+            give_back()
+            raise _overloaded(
+                MAX_SUBAGENTS, f"{most} sub-agents are running (limit: {MAX_SUBAGENTS})."
+            )
+        self._subagents += family
+
+        def leave() -> None:
+            self._subagents -= family
+            give_back()
+
+        return leave
+
+    async def _slot(self, call: Call, patience_seconds: float) -> Callable[[], None]:
         if call.parent is not None:
             return lambda: None  # it runs in its parent's slot, so it can never wait on its parent
         conversation = (call.caller.id, call.conversation) if call.conversation else None

@@ -7,10 +7,12 @@ from toolcrib.core.capabilities import Effect
 from toolcrib.core.clock import now_ms
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.result import Result
+from toolcrib.core.templates import value_at
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import digest, to_json, well_formed
 from toolcrib.store.claims import RESOLVED_APPLIED, UNKNOWN, Claim
 from toolcrib.store.database import Row
+from toolcrib.store.runs import RunClaim
 from toolcrib.telemetry.redaction import without_passwords
 from toolcrib.telemetry.screen import Screen
 from toolcrib.telemetry.trail import Trail
@@ -25,18 +27,8 @@ def claim_for(trail: Trail, tool: Tool, budget_ms: int, screen: Screen) -> Claim
     is_write = tool.effect is not Effect.READ
     if call.trial or not (is_write or policy.key or call.key is not None):
         return None
-    scope = None if policy.is_global else call.caller.id
-    fields = [_canonical(_field(trail.arguments, name)) for name in policy.key]
-    given = [("fields", fields)] if any(value is not None for value in fields) else []
-    keys = [
-        digest([tool.name, scope, key])
-        for key in (*given, *([("call", call.key)] if call.key else []))
-    ]
-    # Bound arguments differ from caller to caller, which a global key must see past.
-    chosen = {
-        name: value for name, value in trail.arguments.items() if name not in tool.contract.bind
-    }
-    named = dict(zip(policy.key, fields, strict=True)) | ({"key": call.key} if call.key else {})
+    keys = _keys(trail, tool, call.key)
+    named = _key_fields(trail, tool) | ({"key": call.key} if call.key else {})
     shown = screen.without_secrets(without_passwords(named, tool.password_keys)) if keys else None
     return Claim(
         request_id=trail.request_id,
@@ -44,11 +36,44 @@ def claim_for(trail: Trail, tool: Tool, budget_ms: int, screen: Screen) -> Claim
         caller=well_formed(call.caller.id),
         keys=keys,
         key_text=well_formed(to_json(shown)) if shown else None,
-        fingerprint=digest(_canonical(chosen)) if keys else "",
-        is_write=is_write,
+        fingerprint=_fingerprint(trail, tool) if keys else "",
+        # A workflow's own outcome is never in doubt: its steps' claims hold the doubts.
+        is_write=is_write and not tool.resumes,
         window_ms=policy.window_ms,
         lease_ms=budget_ms + _LEASE_SLACK_MS,
     )
+
+
+def run_claim_for(trail: Trail, tool: Tool, budget_ms: int) -> RunClaim:
+    call, fingerprint = trail.call, _fingerprint(trail, tool)
+    keys = _keys(trail, tool, None if call.is_key_implied else call.key)
+    identity = keys[0] if keys else digest([tool.name, call.caller.id, fingerprint])
+    window_ms, lease_ms = tool.contract.idempotency.window_ms, budget_ms + _LEASE_SLACK_MS
+    return RunClaim(trail.request_id, identity, fingerprint, bool(keys), window_ms, lease_ms)
+
+
+def _keys(trail: Trail, tool: Tool, given: str | None) -> list[str]:
+    call, fields = trail.call, list(_key_fields(trail, tool).values())
+    scope = None if tool.contract.idempotency.is_global else call.caller.id
+    keys: list[Any] = []
+    if any(value is not None for value in fields):
+        keys.append((scope, ("fields", fields)))
+    if given:
+        keys.append((scope, ("call", given)))
+    if call.step:  # under a global key, another caller may resume the run
+        keys.append((None, ("step", call.step.run, call.step.name)))
+    return [digest([tool.name, *key]) for key in keys]
+
+
+def _key_fields(trail: Trail, tool: Tool) -> dict[str, Any]:
+    names = tool.contract.idempotency.key
+    return {name: _canonical(value_at(trail.arguments, name)) for name in names}
+
+
+def _fingerprint(trail: Trail, tool: Tool) -> str:
+    # Bound arguments differ from caller to caller, which a global key must see past.
+    bound = tool.contract.bind
+    return digest(_canonical({k: v for k, v in trail.arguments.items() if k not in bound}))
 
 
 def upstream_key(claim: Claim | None, request_id: str) -> str:
@@ -81,9 +106,7 @@ def replay(earlier: Row, claim: Claim, tool: Tool, trail: Trail) -> Any:
     """The stored output of an earlier call that is no longer running, or the refusal."""
     trail.duplicate_of = earlier["id"]
     if earlier["fingerprint"] != claim.fingerprint:
-        message = "This idempotency key was already used with other arguments."
-        guidance = "This call did not run. Tell the user; do not change the key to get past this."
-        raise CallError(Code.DUPLICATE, "key_in_use", message, guidance=guidance)
+        raise key_in_use()
     if earlier["state"] == UNKNOWN:
         message = "The same call was made before, and may or may not have taken effect."
         raise CallError(
@@ -98,9 +121,19 @@ def replay(earlier: Row, claim: Claim, tool: Tool, trail: Trail) -> Any:
     trail.is_replayed, trail.flags = True, stored["flags"]
     if error := stored["error"]:
         raise CallError(
-            error["code"], error["reason"], error["message"], guidance=error["guidance"]
+            error["code"],
+            error["reason"],
+            error["message"],
+            guidance=error["guidance"],
+            output=stored["output"],
         )
     return stored["output"]
+
+
+def key_in_use() -> CallError:
+    message = "This idempotency key was already used with other arguments."
+    guidance = "This call did not run. Tell the user; do not change the key to get past this."
+    return CallError(Code.DUPLICATE, "key_in_use", message, guidance=guidance)
 
 
 def how_to_resolve(request_id: str) -> str:
@@ -108,15 +141,6 @@ def how_to_resolve(request_id: str) -> str:
         f"Check the upstream. Run: toolcrib calls resolve {request_id} "
         "--applied|--not-applied --reason TEXT"
     )
-
-
-def _field(arguments: dict[str, Any], name: str) -> Any:
-    if name in arguments:
-        return arguments[name]
-    value: Any = arguments
-    for step in name.split("."):
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
 
 
 def _canonical(value: Any) -> Any:

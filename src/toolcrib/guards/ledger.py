@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 from collections import defaultdict
+from typing import Any
 from weakref import WeakValueDictionary
 
 from toolcrib.core.capabilities import Effect
@@ -11,13 +12,14 @@ from toolcrib.core.clock import now_ms
 from toolcrib.core.contract import Rate
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.result import Result
+from toolcrib.core.runs import Run
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import digest
 from toolcrib.core.writes import Writes
 from toolcrib.guards import idempotency
-from toolcrib.store import claims, rates
+from toolcrib.store import claims, rates, runs
 from toolcrib.store.claims import RUNNING, Claim
-from toolcrib.store.database import Database, Row, Transaction
+from toolcrib.store.database import Database, Row, Transaction, first
 from toolcrib.telemetry.audit import AuditLog
 from toolcrib.telemetry.trail import Trail
 
@@ -36,7 +38,16 @@ class Ledger:
         return self._turns.setdefault((claim.keys[0], claim.fingerprint), asyncio.Lock())
 
     def has_claim(self, trail: Trail) -> bool:
-        return trail.request_id in self._running and not trail.duplicate_of
+        return trail.request_id in self._running and not (trail.duplicate_of or trail.run)
+
+    async def can_resume(self, trail: Trail) -> bool:
+        claim = trail.run_claim
+        return claim is not None and await self._database.write(
+            lambda tx: runs.unfinished(tx, claim) is not None
+        )
+
+    async def remember(self, run: Run, name: str, value: Any) -> None:
+        await self._database.write(lambda tx: runs.record(tx, run.id, name, value))
 
     async def earlier_call(self, claim: Claim | None, tool: Tool) -> Row | None:
         """The call that this one repeats. If it is still running, wait for its end."""
@@ -62,7 +73,7 @@ class Ledger:
         """
         buckets = {} if trail.call.trial else _buckets(tool, trail.call.caller.id)
         is_write, approval = tool.effect is not Effect.READ, trail.approval
-        if not (is_write or claim or buckets or approval):
+        if not (is_write or claim or buckets or approval or trail.run_claim):
             return True
         record_intent = self._audit.intent_entry(trail) if is_write else None
 
@@ -74,6 +85,9 @@ class Ledger:
                 and not idempotency.may_take_over(earlier, claim, tool)
             ):
                 return False, False
+            paused = _unfinished_run(transaction, trail)
+            if trail.must_resume and paused is None:
+                return False, False
             if waiting := rates.longest_wait(transaction, buckets):
                 raise _rate_limited(*waiting)
             use = {"id": approval and approval["id"], "state": "approved", "now": now_ms()}
@@ -82,6 +96,8 @@ class Ledger:
             rates.spend(transaction, buckets)
             if claim:
                 claims.add(transaction, claim, earlier)
+            if trail.run_claim:
+                trail.run = runs.hold(transaction, trail.run_claim, paused)
             if record_intent:
                 record_intent(transaction)
             return True, earlier is not None
@@ -100,20 +116,50 @@ class Ledger:
         """Record the call and settle its claim together, so that neither is without the other."""
         record = self._audit.call_entry(trail, result)
         ended = self._running.pop(trail.request_id, None)
-        if ended is None:
+        run, step = trail.run, trail.call.step
+        if ended is None and run is None and step is None:
             return await self._database.write(record)
         error = result.error
         why_unknown = error.reason if error and error.code == Code.OUTCOME_UNKNOWN else None
-        stored = idempotency.stored_form(result) if result.ok or writes.may_have_happened else None
+        is_kept = result.ok or writes.may_have_happened
+        if run is not None:  # until the run is over, its key stays free for the repeat
+            is_kept, why_unknown = run.is_over and (is_kept or run.is_resumed), None
+        stored = idempotency.stored_form(result) if ended and is_kept else None
 
         def settle(transaction: Transaction) -> None:
             claims.settle(transaction, trail.request_id, stored, why_unknown)
+            if step and result.ok:
+                runs.record(transaction, step.run, step.name, result.output)
+            _leave_run(transaction, trail, result)
             record(transaction)
 
         try:
             return await self._database.write(settle)
         finally:
-            ended.set()
+            if ended is not None:
+                ended.set()
+
+
+def _unfinished_run(transaction: Transaction, trail: Trail) -> Row | None:
+    claim = trail.run_claim
+    paused = runs.unfinished(transaction, claim) if claim else None
+    if claim and paused and paused["fingerprint"] != claim.fingerprint:
+        raise idempotency.key_in_use()
+    return paused
+
+
+def _leave_run(transaction: Transaction, trail: Trail, result: Result) -> None:
+    run, claim, error = trail.run, trail.run_claim, result.error
+    if run is None or claim is None:
+        return
+    if run.is_over or error is None:
+        runs.remove(transaction, run.id)
+        return
+    lasts_ms = None if run.is_keyed and error.code == Code.OUTCOME_UNKNOWN else claim.window_ms
+    awaited = first(transaction, "approval_by_id", {"id": error.approval_id, "now": 0})
+    if lasts_ms and awaited:
+        lasts_ms += 2 * awaited["lifetime_ms"]  # one lifetime to decide it, and one to use it
+    runs.pause(transaction, run.id, lasts_ms)
 
 
 def _find_and_share_keys(transaction: Transaction, claim: Claim) -> Row | None:

@@ -1,6 +1,7 @@
 """The wording of the pipeline's own refusals."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from toolcrib.core.errors import CallError, Code, StoreError
 from toolcrib.core.names import did_you_mean
@@ -26,12 +27,24 @@ def cancelled() -> CallError:
 
 
 def timed_out(tool: Tool, seconds: float) -> CallError:
-    key = "sla_ms" if tool.contract.sla_ms else "timeout_ms"
+    has_own = tool.contract.sla_ms or (tool.handler and tool.handler.default_timeout_ms)
+    key = "sla_ms" if has_own else "timeout_ms"
     return CallError(
         Code.TIMEOUT,
         "deadline",
         f"The call did not finish within {seconds * 1000:,.0f} ms (limit: {key}).",
         fix=f'Set sla_ms under [tools."{tool.name}"] in toolcrib.toml.',
+    )
+
+
+def preview(tool: Tool, arguments: Any) -> CallError:
+    """The file's text is not shown, since its guards may be the part that could not be read."""
+    asset = {"type": tool.kind, "name": tool.name.split(".", 2)[-1], "path": tool.source.file}
+    return CallError(
+        Code.INVALID_DEFINITION,
+        "preview",
+        f"Nothing ran: the definition of '{tool.name}' is broken. {tool.reason}",
+        output={"mode": "preview", "asset": asset, "arguments": arguments, "fault": tool.reason},
     )
 
 

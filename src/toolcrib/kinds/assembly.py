@@ -5,17 +5,18 @@ import shlex
 from dataclasses import dataclass, replace
 
 from toolcrib.core.capabilities import Effect, risk_level, tool_safety
-from toolcrib.core.contract import CORRELATION_ID, Contract, ContractError
+from toolcrib.core.contract import ENV, Contract, ContractError
 from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.names import portable_name, tool_id
 from toolcrib.core.placeholders import UnsetVariableError, expand
 from toolcrib.core.settings import Grant, Settings
 from toolcrib.core.tool import Need, State, Tool
 from toolcrib.core.values import Location, digest
-from toolcrib.documents.contract_keys import with_keys
+from toolcrib.documents.contract_keys import CALLER_GUARDS, with_keys
 from toolcrib.documents.lock import Lock
 from toolcrib.documents.settings import Configuration
-from toolcrib.kinds.declaration import Binding, Declaration, Site
+from toolcrib.documents.shapes import shape
+from toolcrib.kinds.declaration import Binding, Declaration, Others, Site
 from toolcrib.kinds.guarded_schema import accepted_schema, published_schema, with_bound_arguments
 from toolcrib.kinds.needs import reach_needs, variable_needs
 from toolcrib.kinds.origins import credential_templates, declaring_credentials
@@ -27,7 +28,7 @@ from toolcrib.policy.grants import granted_to
 from toolcrib.schema.arguments import ArgumentSchema, object_schema
 from toolcrib.schema.outputs import OutputSchema
 from toolcrib.schema.validator import require_valid
-from toolcrib.schema.walk import password_names
+from toolcrib.schema.walk import declared_properties, password_names
 
 logger = logging.getLogger("toolcrib")
 
@@ -44,22 +45,35 @@ class Assembler:
     def settings(self) -> Settings:
         return self.configuration.settings
 
-    def assemble(self, declared: Declaration) -> tuple[Tool, list[Finding]]:
+    def assemble(self, declared: Declaration, others: Others) -> tuple[Tool, list[Finding]]:
         findings = list(declared.findings)
         if not declared.errors:
             grant = granted_to(declared.name, declared.source.file, self.settings.grants)
-            site = self._site(declared, grant)
+            site = self._site(declared, grant, others)
             try:
-                return self._tool(declared, grant, site), findings
+                return self._tool(declared, grant, site, findings), findings
             except ContractError as error:
                 findings.append(site.report(error.code, error.location, str(error)))
             except Exception as error:  # a type's own hooks can raise anything
                 logger.debug("Loading %s failed.", declared.name, exc_info=True)
                 findings.append(site.report("LOAD_FAILED", (), f"{type(error).__name__}: {error}"))
         reason = " ".join(str(finding) for finding in findings if finding.severity == "error")
-        return _bare_tool(declared, declared.contract, State.UNAVAILABLE, reason), findings
+        withheld = _bare_tool(declared, declared.contract, State.UNAVAILABLE, reason)
+        return self._preview(withheld, declared) if declared.has_preview else withheld, findings
 
-    def _tool(self, declared: Declaration, grant: Grant, site: Site) -> Tool:
+    def _preview(self, withheld: Tool, declared: Declaration) -> Tool:
+        """It is shown only to callers whom its readable guards admit."""
+        contract, name = withheld.contract, withheld.name
+        keys = {**declared.keys, **self.settings.overrides.get(name, {})}
+        guards = {key: keys[key] for key in CALLER_GUARDS if key in keys}
+        if shape("contract").is_valid(guards):
+            contract = with_keys(contract, guards)
+        access = decide_tool(name, contract.capabilities, self.settings.policy)
+        return replace(withheld, state=State.PREVIEW, contract=contract, access=access)
+
+    def _tool(
+        self, declared: Declaration, grant: Grant, site: Site, findings: list[Finding]
+    ) -> Tool:
         name, policy = declared.name, self.settings.policy
         overrides = self.settings.overrides.get(name, {})
         contract = with_keys(with_keys(declared.contract, declared.keys), overrides)
@@ -74,6 +88,7 @@ class Assembler:
         if contract.isolate and binding and binding.handler.confinement is None:
             raise ContractError(("isolate",), "This is for Python functions alone.")
         contract = binding.contract if binding else contract
+        findings += binding.warnings if binding else ()
         contract = contract if contract.request else replace(contract, request=object_schema({}))
         effect = contract.effect or (binding.effect if binding else Effect.WRITE)
         fingerprint = binding.fingerprint if binding else ""
@@ -104,7 +119,13 @@ class Assembler:
             is_unconfined * _UNCONFINED_RISK,
         )
         depth = 1 if binding and binding.fills_own_defaults else self.settings.limits.max_depth
-        accepted, outputs = accepted_schema(contract), OutputSchema(contract)
+        handler = binding.handler if binding else None
+        accepted = accepted_schema(contract, takes_env=handler is not None and handler.takes_env)
+        own, outputs = declared_properties(contract.request), OutputSchema(contract)
+        runtime_arguments = frozenset(declared_properties(accepted).keys() - own.keys())
+        # A model is told of `env` only where it could be of use.
+        has_use = policy.env_allowlist and handler and (handler.confinement or handler.resumes)
+        unused = () if has_use else {ENV} & runtime_arguments
         return replace(
             _bare_tool(declared, contract, state, reason),
             effect=effect,
@@ -123,18 +144,18 @@ class Assembler:
             details=declared.details,
             arguments=ArgumentSchema(accepted, self.settings.limits.max_depth, depth),
             outputs=outputs,
-            input_schema=published_schema(accepted, contract),
+            input_schema=published_schema(accepted, contract, unused),
             output_schema=outputs.published,
-            runtime_arguments=frozenset(
-                [CORRELATION_ID] if accepted is not contract.request else []
-            ),
+            runtime_arguments=runtime_arguments,
+            envelope=None if declared.envelope in own else declared.envelope,
+            uses=binding.uses if binding else (),
             password_keys=password_names(accepted),
             is_unconfined=is_unconfined,
             version_hash=digest([content_hash, overrides]),
-            handler=binding.handler if binding else None,
+            handler=handler,
         )
 
-    def _site(self, declared: Declaration, grant: Grant) -> Site:
+    def _site(self, declared: Declaration, grant: Grant, others: Others) -> Site:
         name, configuration = declared.name, self.configuration
         overrides = self.settings.overrides.get(name, {})
 
@@ -163,6 +184,7 @@ class Assembler:
             report,
             expand_if_set,
             self.python.import_function,
+            others,
         )
 
     def _state(
@@ -187,7 +209,7 @@ class Assembler:
         is_held_back = self.settings.overrides.get(declared.name, {}).get("draft")
         if is_held_back or (contract.draft and (passed is None or declared.kind in PUBLISHERS)):
             return "It is marked as a draft."
-        if passed is None and self.settings.policy.require_pass:
+        if passed is None and self.settings.policy.require_pass and not declared.is_built_in:
             return "It has no pass, and require_pass is on."
         return None
 

@@ -1,15 +1,16 @@
 """A tool as its own file has it, before the operator's settings are laid over it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from toolcrib.core.assets import Asset
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Contract
 from toolcrib.core.findings import Finding, Severity
 from toolcrib.core.settings import Grant, Settings
-from toolcrib.core.tool import Handler, Need, Source
+from toolcrib.core.tool import Handler, Need, Source, Tool
 from toolcrib.core.values import Location, pointer
 from toolcrib.documents.document import Document
 
@@ -18,6 +19,16 @@ class Reporter(Protocol):
     def __call__(
         self, code: str, location: Location, message: str, severity: Severity = "error"
     ) -> Finding: ...
+
+
+class Others(Protocol):
+    """The project's other tools, for one that calls them."""
+
+    @property
+    def names(self) -> Collection[str]: ...
+
+    def find(self, name: str) -> Tool | None:
+        """Raises `ContractError` for a tool that leads back to the one that asks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +44,7 @@ class Site:
     expand: Callable[[str], str | None]
     """Fills in the variables that the tool may resolve; None if one is missing."""
     import_function: Callable[[str, Path | None], Callable[..., Any]]
+    others: "Others"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +62,8 @@ class Binding:
     """Of code that lives outside the tool's own file."""
     needs: tuple[Need, ...] = ()
     """Beyond the variables and the reach that the contract shows."""
+    uses: tuple[str, ...] = ()
+    warnings: tuple[Finding, ...] = ()
 
 
 Binder = Callable[[Contract, Site], Binding]
@@ -76,6 +90,11 @@ class Declaration:
     """A level that its kind's own rules set, beyond what its capabilities imply."""
     content_hash: str = ""
     details: dict[str, Any] = field(default_factory=dict)
+    asset: Asset | None = None
+    envelope: str | None = None
+    has_preview: bool = False
+    """If it is broken, a call shows the fault."""
+    is_built_in: bool = False
 
     @property
     def errors(self) -> list[Finding]:

@@ -1,11 +1,24 @@
-"""What `bind` and `idempotency` do to a tool's request schema."""
+"""What `bind`, `idempotency` and `env` do to a tool's request schema."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from toolcrib.core.contract import CORRELATION_ID, Contract, ContractError
+from toolcrib.core.contract import CORRELATION_ID, ENV, Contract, ContractError
 from toolcrib.core.names import did_you_mean
 from toolcrib.schema.walk import Schema, declared_properties
+
+_FOR_THE_RUNTIME: dict[str, Schema] = {
+    CORRELATION_ID: {
+        "type": "string",
+        "description": "An id for this request. Keep it when you repeat the call.",
+    },
+    ENV: {
+        "type": "object",
+        "description": "Environment variables. Only names that the operator allows may be set.",
+        "additionalProperties": {"type": "string", "pattern": "^[^\\x00]*$"},
+    },
+}
 
 
 def with_bound_arguments(contract: Contract) -> Contract:
@@ -20,7 +33,7 @@ def with_bound_arguments(contract: Contract) -> Contract:
     return replace(contract, request=request | {"properties": properties, "required": required})
 
 
-def accepted_schema(contract: Contract) -> Schema:
+def accepted_schema(contract: Contract, *, takes_env: bool) -> Schema:
     """What a call's arguments must fit, once the bound ones are filled in."""
     request = contract.request
     declared = declared_properties(request)
@@ -32,26 +45,25 @@ def accepted_schema(contract: Contract) -> Schema:
             raise ContractError(
                 (key,), f"'{name}' is not an argument.{did_you_mean(name, declared)}"
             )
-    if CORRELATION_ID not in contract.idempotency.key or CORRELATION_ID in declared:
+    wanted = {CORRELATION_ID: CORRELATION_ID in contract.idempotency.key, ENV: takes_env}
+    added = {k: v for k, v in _FOR_THE_RUNTIME.items() if wanted[k] and k not in declared}
+    if not added:
         return request
-    added = {
-        "type": "string",
-        "description": "An id for this request. Keep it when you repeat the call.",
-    }
-    return request | {"properties": request.get("properties", {}) | {CORRELATION_ID: added}}
+    # Listing a property would close a schema that lists none.
+    stays_open = {} if "properties" in request or declared else {"additionalProperties": True}
+    return stays_open | request | {"properties": request.get("properties", {}) | added}
 
 
-def published_schema(schema: Any, contract: Contract) -> Any:
+def published_schema(schema: Any, contract: Contract, unused: Collection[str] = ()) -> Any:
     """Without the bound arguments, of which a model never learns."""
-    if not contract.bind or not isinstance(schema, dict):
+    hidden = {*contract.bind, *unused}
+    if not hidden or not isinstance(schema, dict):
         return schema
     shown = dict(schema)
     if "properties" in shown:
-        shown["properties"] = {
-            k: v for k, v in shown["properties"].items() if k not in contract.bind
-        }
+        shown["properties"] = {k: v for k, v in shown["properties"].items() if k not in hidden}
     if "required" in shown:
-        shown["required"] = [name for name in shown["required"] if name not in contract.bind]
+        shown["required"] = [name for name in shown["required"] if name not in hidden]
     for key in shown.keys() & {"allOf", "anyOf", "oneOf"}:
         shown[key] = [published_schema(branch, contract) for branch in shown[key]]
     return shown

@@ -1,16 +1,18 @@
 """Reads a project's tool files into a catalog. A bad tool or file hurts only itself."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from toolcrib.catalog import Catalog
+from toolcrib.core.assets import Asset
+from toolcrib.core.contract import ContractError
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
 from toolcrib.core.names import portable_name
-from toolcrib.core.tool import Source
+from toolcrib.core.tool import Handler, Source, Tool
 from toolcrib.documents.layout import Layout
 from toolcrib.documents.text import TextFile, UnreadableError, naming_paste_damage, read_text
 from toolcrib.kinds.assembly import Assembler
@@ -20,22 +22,72 @@ from toolcrib.kinds.python.handlers import attach_handlers
 from toolcrib.kinds.registry import TEXT_FORMATS, Reading
 
 
-def load_catalog(layout: Layout, assembler: Assembler, given: Iterable[object] = ()) -> Catalog:
-    python = assembler.python
+def load_catalog(
+    layout: Layout, assembler: Assembler, given: Iterable[object], propose: Handler
+) -> Catalog:
+    python, settings = assembler.python, assembler.settings
     python.forget_findings()
     declared = python.read_given(given)
     for path in layout.tool_files({*TEXT_FORMATS, ".py"}):
-        found = _read_tool_file(path, layout.label(path), assembler.settings.limits, python)
+        found = _read_tool_file(path, layout.label(path), settings.limits, python)
         if found is None and layout.only_file is not None:
             raise ProjectError(
                 f"{path} holds no tool. Name a Safe Tool Spec or a manifest (.json), a contract "
                 "(.yaml, .md), or a Python file with @tool functions."
             )
         declared += found or []
+    assets: list[Asset] = []
+    findings: list[Finding] = []
+    files = layout.asset_files(settings.asset_roots)
+    if files or settings.policy.allow_proposals:
+        from toolcrib.kinds.assets.built_in import declare_built_ins
+        from toolcrib.kinds.assets.reading import read_assets
+
+        of_assets, assets, findings = read_assets(files, layout, settings)
+        proposes = propose if settings.policy.allow_proposals else None
+        declared += [*of_assets, *declare_built_ins(bool(assets or of_assets), proposes)]
     declared, orphans = attach_handlers(declared, python.handlers)
-    assembled = [assembler.assemble(each) for each in _mark_clashes(declared)]
-    findings = [finding for _, found in assembled for finding in found]
-    return Catalog((tool for tool, _ in assembled), [*findings, *orphans])
+    assembled = _Assembly(list(_mark_clashes(declared)), assembler).everything()
+    findings += [finding for _, found in assembled for finding in found]
+    return Catalog((tool for tool, _ in assembled), [*findings, *orphans], assets)
+
+
+def assemble_alone(declared: Declaration, assembler: Assembler) -> tuple[Tool, list[Finding]]:
+    return _Assembly([declared], assembler).everything()[0]
+
+
+class _Assembly:
+    """Assembles a tool when it is first asked for, so that a workflow comes after its steps."""
+
+    def __init__(self, declared: Sequence[Declaration], assembler: Assembler) -> None:
+        self._declared = declared
+        self._assembler = assembler
+        self._places = {each.name: index for index, each in enumerate(declared)}
+        self._done: dict[int, tuple[Tool, list[Finding]]] = {}
+        self._under_way: list[int] = []
+
+    @property
+    def names(self) -> Collection[str]:
+        return self._places
+
+    def find(self, name: str) -> Tool | None:
+        return self._assembled(self._places[name])[0] if name in self._places else None
+
+    def everything(self) -> list[tuple[Tool, list[Finding]]]:
+        return list(map(self._assembled, range(len(self._declared))))
+
+    def _assembled(self, index: int) -> tuple[Tool, list[Finding]]:
+        if index in self._under_way:
+            circle = [*self._under_way[self._under_way.index(index) :], index]
+            names = " -> ".join(self._declared[each].name for each in circle)
+            raise ContractError(("steps",), f"These call each other in a cycle: {names}.", "CYCLE")
+        if index not in self._done:
+            self._under_way.append(index)
+            try:
+                self._done[index] = self._assembler.assemble(self._declared[index], self)
+            finally:
+                self._under_way.pop()
+        return self._done[index]
 
 
 def declarations_in(file: TextFile, path: Path, label: str) -> Reading:
@@ -73,4 +125,4 @@ def _mark_clashes(declared: Sequence[Declaration]) -> Iterator[Declaration]:
             message = f"The name '{each.name}' is declared in {places}. Rename or remove one."
             file, line = each.source.file, each.source.line
             clash = Finding("error", "NAME_CLASH", file, line, "name", message, each.name)
-            yield replace(each, findings=(*each.findings, clash))
+            yield replace(each, findings=(*each.findings, clash), has_preview=False)

@@ -56,6 +56,13 @@ TEXT_FORMATS: dict[str, tuple[Callable[[TextFile, str], Reading], str]] = {
     ".md": (_read_markdown, "CONTRACT_PARSE"),
 }
 
+# For each folder of assets whose files are tools: the reader of one such file.
+ASSET_READERS: dict[str, Callable[..., Declaration]] = {
+    "commands": _lazy("kinds.command:read_command"),
+    "workflows": _lazy("kinds.workflow.reader:read_workflow"),
+    "agents": _lazy("kinds.agent.reader:read_agent"),
+}
+
 BINDERS: dict[str, Binder] = {
     "http": _lazy("kinds.http.binding:bind_http"),
     "javascript": _lazy("kinds.javascript:bind_javascript"),

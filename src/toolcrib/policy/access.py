@@ -1,18 +1,22 @@
 """Whether a tool may be called at all, before its arguments are looked at."""
 
-from toolcrib.core.call import Call, Caller
-from toolcrib.core.capabilities import Capabilities
+from collections.abc import Iterable
+
+from toolcrib.core.call import Call, Scope
+from toolcrib.core.capabilities import Capabilities, Effect
+from toolcrib.core.contract import Contract
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import CallError, Code
+from toolcrib.core.names import AGENT_PREFIX
 from toolcrib.core.settings import Policy, Settings
 from toolcrib.core.tool import State, Tool
+from toolcrib.core.values import shorten
 from toolcrib.policy.globs import literal, matches_name
 
 _WHY_NOT = {
     State.DRAFT: "is a draft that has not been published",
     State.MISSING_REQUIREMENTS: "lacks a setting or a grant that it needs",
     State.UNBOUND: "has no implementation",
-    State.PREVIEW: "has a broken definition",
     State.UNAVAILABLE: "is unavailable",
 }
 
@@ -30,21 +34,54 @@ def decide_tool(name: str, capabilities: Capabilities, policy: Policy) -> Decisi
     if not matches_name(name, policy.allow_tools):
         fix = f'Add "{literal(name)}" to allow_tools under [policy].'
         return refuse("tool_not_allowed", "policy.allow_tools", fix)
+    template = name.removeprefix(AGENT_PREFIX)
+    if template != name and not matches_name(template, policy.subagent_templates_allowlist):
+        fix = f'Add "{literal(template)}" to subagent_templates_allowlist under [policy].'
+        return refuse("template_not_allowed", "policy.subagent_templates_allowlist", fix)
     if capabilities.uses_network and policy.network.egress == "off":
         fix = 'It needs the network. Set egress = "declared" under [policy.network].'
         return refuse("network_denied", "policy.network.egress", fix)
     return Decision(True, "tool", "tool_allowed", name, "policy.allow_tools")
 
 
-def caller_refusal(tool: Tool, caller: Caller, settings: Settings) -> Decision | None:
-    """Why this caller may not use the tool here, if there is a reason."""
-    contract, needs = tool.contract, tool.contract.preconditions
+def scope_refusal(tool: Tool, scopes: Iterable[Scope]) -> Decision | None:
+    for scope in scopes:
+        is_named = matches_name(tool.name, scope.allow) and not matches_name(tool.name, scope.deny)
+        if not is_named or (scope.reads_only and tool.effect is not Effect.READ):
+            message = f"The tool '{tool.name}' is not one that {scope.template} may use."
+            fix = (
+                "The template says effect: read." if is_named else "Add it to the template's tools."
+            )
+            return Decision(False, "tool", "outside_template", tool.name, "tools", message, fix)
+    return None
+
+
+def env_refusal(names: Iterable[str], policy: Policy) -> Decision | None:
+    unlisted = [name for name in names if name not in policy.env_allowlist]
+    if not unlisted:
+        return None
+    refused = shorten(", ".join(unlisted), 200)
+    message = f"These variables may not be set: {refused}."
+    fix = "Add their names to env_allowlist under [policy]."
+    return Decision(
+        False, "env", "env_vars_not_allowed", refused, "policy.env_allowlist", message, fix
+    )
+
+
+def caller_refusal(
+    name: str, contract: Contract, call: Call, settings: Settings
+) -> Decision | None:
+    """Why this caller may not use the tool or asset here, if there is a reason."""
+    caller, needs = call.caller, contract.preconditions
 
     def refuse(code: Code, reason: str, rule: str, why: str, fix: str) -> Decision:
-        message = f"The tool '{tool.name}' {why}."
-        return Decision(False, "tool", reason, tool.name, rule, message, fix, code=code)
+        message = f"The tool '{name}' {why}."
+        return Decision(False, "tool", reason, name, rule, message, fix, code=code)
 
     denied, unmet = Code.PERMISSION_DENIED, Code.PRECONDITION_FAILED
+    if contract.is_for_people and not call.is_by_person:
+        rule = "disable-model-invocation"
+        return refuse(denied, "people_only", rule, "is for people to run", f"Remove {rule}.")
     roles = contract.allowed_roles
     if roles is not None and not any(role in roles for role in caller.roles):
         fix = f"It needs one of these roles: {', '.join(roles) or 'none is listed'}."
@@ -85,7 +122,7 @@ def state_refusal(tool: Tool, call: Call) -> CallError | None:
     if call.trial and state is State.DRAFT:
         state = State.MISSING_REQUIREMENTS if tool.missing else State.ACTIVE
         fix = " ".join(tool.missing)
-    if state is State.ACTIVE:
+    if state in (State.ACTIVE, State.PREVIEW):
         return None
     message = f"The tool '{tool.name}' {_WHY_NOT[state]}."
     return CallError(Code.PRECONDITION_FAILED, str(state), message, fix=fix)

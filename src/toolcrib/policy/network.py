@@ -7,7 +7,7 @@ from functools import cache
 
 from toolcrib.core.capabilities import NetworkMode
 from toolcrib.core.decision import Decision
-from toolcrib.core.hosts import Address, HostPattern, Url
+from toolcrib.core.hosts import Address, HostPattern, Url, as_address
 from toolcrib.core.settings import NetworkPolicy
 from toolcrib.core.tool import Tool
 from toolcrib.policy.addresses import is_metadata, is_public
@@ -102,3 +102,11 @@ def decide_address(url: Url, address: Address, reach: NetworkReach) -> Decision:
     message = f"A request to {url.origin} was refused: its address is not public."
     fix = f"It leads to {address}. {advice}"
     return Decision(False, "network", "private_address", target, "grants.private", message, fix)
+
+
+def decide_unresolved(url: Url, reach: NetworkReach) -> Decision:
+    """All that can be said of a URL without looking its name up."""
+    decision = decide_url(url, reach)
+    is_local = url.host.rpartition(".")[2] == "localhost"
+    address = url.address or (as_address("127.0.0.1") if is_local else None)
+    return decide_address(url, address, reach) if decision.allowed and address else decision

@@ -20,6 +20,7 @@ from toolcrib.core.version import VERSION
 from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
 from toolcrib.serve import progress, search
+from toolcrib.serve.assets import AssetHandlers
 from toolcrib.serve.elicitation import Elicitation
 
 # Some clients read only the first page, and no provider takes many more tools than this.
@@ -31,11 +32,17 @@ Request = ServerRequestContext[Any, Any]
 
 def build_server(project: Project, caller: Caller, *, by_search: bool = False) -> Server[Any]:
     handlers = (_SearchHandlers if by_search else _Handlers)(project, caller)
+    assets = AssetHandlers(project, lambda _request: caller)
     return Server(
         "toolcrib",
         version=VERSION,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
+        on_list_prompts=assets.list_prompts,
+        on_get_prompt=assets.get_prompt,
+        on_list_resources=assets.list_resources,
+        on_list_resource_templates=assets.list_templates,
+        on_read_resource=assets.read_resource,
         # Without this, the SDK lists every tool on each HTTP call.
         get_tool_input_schema=handlers.input_schema,
     )
@@ -82,7 +89,7 @@ class _Handlers:
         pipeline = self._project.pipeline
         tool = pipeline.catalog.find(name)
         elicitation = None
-        if tool is not None and tool.contract.approval is not None:
+        if tool is not None and (tool.contract.approval is not None or tool.resumes):
             elicitation = Elicitation(request, is_legacy=_is_legacy(request))
             elicitation.attach(call, params)
         if not request.meta or request.meta.get("progress_token") is None:

@@ -3,7 +3,7 @@
 import itertools
 
 from toolcrib.core.clock import DAY_MS, now_ms
-from toolcrib.store import chain, claims
+from toolcrib.store import chain, claims, runs
 from toolcrib.store.database import Transaction
 
 _BATCH = 500
@@ -23,6 +23,9 @@ def prune(transaction: Transaction, retention_ms: int) -> bool:
     expired = list(transaction.rows("expired_claims", {"now": now, "most": _BATCH}))
     for row in expired:
         claims.remove(transaction, row["id"])
+    abandoned = list(transaction.rows("expired_runs", {"now": now, "most": _BATCH}))
+    for row in abandoned:
+        runs.remove(transaction, row["id"])
     transaction.run("forget_expired_approvals", {"now": now})
     transaction.run("forget_old_rate_uses", {"before": now - DAY_MS})
-    return _BATCH in (len(old), len(expired))
+    return _BATCH in (len(old), len(expired), len(abandoned))

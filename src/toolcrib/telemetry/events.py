@@ -18,8 +18,14 @@ _BY_CHECK = {
     "rule": "rule_denied",
     "network": "network_denied",
     "file": "sandbox_violation",
+    "env": "env_denied",
 }
-_BY_REASON = {"sensitive_path": "sensitive_path_denied", "scheme_denied": "protocol_denied"}
+_BY_REASON = {
+    "sensitive_path": "sensitive_path_denied",
+    "scheme_denied": "protocol_denied",
+    "template_not_allowed": "subagent.spawn_denied",
+    "outside_template": "subagent.policy_violation",
+}
 
 
 @dataclass(frozen=True, slots=True)

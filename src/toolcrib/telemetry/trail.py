@@ -9,7 +9,9 @@ from typing import Any
 from toolcrib.core.call import Call
 from toolcrib.core.clock import now_ms
 from toolcrib.core.decision import Decision
+from toolcrib.core.runs import Run
 from toolcrib.core.tool import Tool
+from toolcrib.store.runs import RunClaim
 
 # Allowed, refused and excepted decisions are counted apart, so none can crowd another out.
 _MOST_DECISIONS_OF_A_KIND = 100
@@ -45,6 +47,10 @@ class Trail:
     approval: dict[str, Any] | None = None
     duplicate_of: str | None = None
     is_replayed: bool = False
+    run_claim: RunClaim | None = None
+    run: Run | None = None
+    must_resume: bool = False
+    """Its approval was spent on a run that it has yet to take up again."""
     retry_count: int = 0
     decisions: list[Decision] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)

@@ -7,6 +7,9 @@ from typing import Any
 
 from toolcrib.schema.validator import Validator
 
+_EXTENDING_CONTRACTS = ("command", "workflow", "agent")
+EDITABLE = ("contract", *_EXTENDING_CONTRACTS, "settings")
+
 
 def load_shape(name: str) -> dict[str, Any]:
     schema: dict[str, Any] = json.loads(Path(__file__).with_name(f"{name}.json").read_bytes())
@@ -15,6 +18,10 @@ def load_shape(name: str) -> dict[str, Any]:
         contract = load_shape("contract")
         del contract["$schema"], contract["properties"]["name"], contract["properties"]["id"]
         schema["$defs"] |= contract.pop("$defs") | {"contract": contract}
+    if name in _EXTENDING_CONTRACTS:
+        contract, without = load_shape("contract"), schema.pop("without", ())
+        inherited = {k: v for k, v in contract["properties"].items() if k not in without}
+        schema = contract | schema | {"properties": inherited | schema["properties"]}
     return schema
 
 

@@ -30,12 +30,20 @@ _LOG_ENTRY = re.compile(
 def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
     if PurePosixPath(file).stem.lower() in _NEVER_CONTRACTS:
         return None
-    page = read_markdown(text)
+    document, findings = merged_keys(read_markdown(text), file, "contract")
+    if not findings and not looks_like_contract(document.value):
+        return None
+    return [declare_contract(document, findings)]
+
+
+def merged_keys(page: Markdown, file: str, kind: str) -> tuple[Document, list[Finding]]:
+    """The front matter, with each fenced block that starts with one of this kind's keys."""
     keys: dict[str, Any] = {}
     homes: dict[str, Document] = {}
-    unread = [*(each for each in page.fences if not _is_contract_block(each)), *page.loose_code]
+    read = [each for each in page.fences if _starts_with_key(each, kind)]
+    unread = [*(each for each in page.fences if each not in read), *page.loose_code]
     findings = [*unread_guards(unread, file)]
-    for block in filter(None, [page.front_matter, *filter(_is_contract_block, page.fences)]):
+    for block in filter(None, [page.front_matter, *read]):
         try:
             part = read_yaml(block.text, file, block.line)
             if not isinstance(part.value, dict | None):
@@ -50,18 +58,19 @@ def read_markdown_contract(text: str, file: str) -> list[Declaration] | None:
                 findings.append(part.finding("CONTRACT_INVALID", (key,), message))
             keys.setdefault(key, value)
             homes.setdefault(key, part)
-    if not findings and not looks_like_contract(keys):
-        return None
-    findings += unread_schemas(unread, keys, file)
 
     def find_line(location: Location) -> int | None:
         return homes[str(location[0])].line(location) if location and location[0] in homes else 1
 
-    return [declare_contract(Document(file, _with_prose(keys, page), find_line), findings)]
+    if findings or looks_like_contract(keys) or kind != "contract":
+        findings += unread_schemas(unread, keys, file)
+        keys = _with_prose(keys, page)
+    return Document(file, keys, find_line), findings
 
 
-def _is_contract_block(block: Block) -> bool:
-    return block.language in ("yaml", "yml") and any(k in key_names() for k in top_keys(block)[:1])
+def _starts_with_key(block: Block, kind: str) -> bool:
+    is_yaml = block.language in ("yaml", "yml")
+    return is_yaml and any(key in key_names(kind) for key in top_keys(block)[:1])
 
 
 def _with_prose(keys: dict[str, Any], page: Markdown) -> dict[str, Any]:

@@ -37,10 +37,10 @@ def read_specs(document: Document) -> list[Declaration] | None:
             fault = document.finding("SPEC_PARSE", (_BUNDLE_KEY,), "expected an array of specs.")
             return [_withheld(document, [fault])]
         count = len(value[_BUNDLE_KEY] or ())
-        return [_declare(document.part(_BUNDLE_KEY, index)) for index in range(count)]
+        return [declare_spec(document.part(_BUNDLE_KEY, index)) for index in range(count)]
     if isinstance(value, list) and any(map(_looks_like_spec, value)):
-        return [_declare(document.part(index)) for index in range(len(value))]
-    return [_declare(document)] if _looks_like_spec(value) else None
+        return [declare_spec(document.part(index)) for index in range(len(value))]
+    return [declare_spec(document)] if _looks_like_spec(value) else None
 
 
 def _looks_like_spec(value: Any) -> bool:
@@ -56,7 +56,7 @@ def _loosely(key: str) -> str:
     return key.replace("_", "").replace("-", "").lower()
 
 
-def _declare(document: Document) -> Declaration:
+def declare_spec(document: Document) -> Declaration:
     spec = _normalise(document.value)
     findings = [*document.repeated_key_findings("SPEC_PARSE"), *_shape_findings(document, spec)]
     findings += _misspelt_keys(document, spec) if isinstance(spec, dict) else ()

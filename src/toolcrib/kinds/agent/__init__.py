@@ -1,0 +1,1 @@
+"""Sub-agents: a model loop whose calls go through the pipeline."""

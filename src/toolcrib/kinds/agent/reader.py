@@ -1,0 +1,110 @@
+"""Reads a sub-agent's template."""
+
+import importlib.util
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from toolcrib.core.call import Scope
+from toolcrib.core.capabilities import Capabilities, Effect, NetworkMode
+from toolcrib.core.contract import Contract, ContractError
+from toolcrib.core.findings import Finding
+from toolcrib.core.names import AGENT_PREFIX, WORKFLOW_PREFIX, did_you_mean
+from toolcrib.core.settings import Model, Settings
+from toolcrib.core.tool import Need
+from toolcrib.documents.contract_keys import duration_ms
+from toolcrib.kinds.agent.handler import AgentHandler, Template
+from toolcrib.kinds.assets.pages import Page, listed
+from toolcrib.kinds.declaration import Binding, Declaration, Site
+from toolcrib.kinds.origins import declaring
+from toolcrib.policy.globs import matches_name
+
+_SPELLINGS = {
+    **dict.fromkeys(("allowed-tools", "allowed_tools"), "tools"),
+    "disallowedTools": "deny_tools",
+    "maxTurns": "max_turns",
+}
+_LIMITS = ("max_turns", "max_tokens", "max_output_tokens")
+_REQUEST = {
+    "type": "object",
+    "required": ["goal"],
+    "properties": {
+        "goal": {
+            "type": "string",
+            "minLength": 1,
+            "description": "The whole task. It sees nothing else.",
+        },
+        "inputs": {
+            "type": "object",
+            "additionalProperties": True,
+            "description": "Data for the task.",
+        },
+    },
+}
+
+
+def read_agent(page: Page, _settings: Settings) -> Declaration:
+    page.respell(_SPELLINGS)
+    page.check_keys("agent")
+    page.refuse_guards_in_body()
+    keys = page.keys if page.is_sound else {}
+    if "api_key" in keys and "base_url" not in keys:
+        page.report("api_key", "This goes with base_url. Give a provider's key under [models].")
+    if "lifetime" in keys and "sla_ms" in keys:
+        page.report("lifetime", "It means the same as sla_ms. Keep one.")
+    facts = {"model": keys.get("model", "default"), "tools": list(listed(keys.get("tools")))}
+    lifetime = duration_ms(keys["lifetime"]) if "lifetime" in keys else None
+    return page.declare(
+        "agent",
+        AGENT_PREFIX,
+        {"hints": facts},
+        contract=Contract(request=_REQUEST, sla_ms=lifetime),
+        bind=partial(_bind, keys, page.body),
+        details=facts,
+    )
+
+
+def _bind(keys: Mapping[str, Any], instructions: str, contract: Contract, site: Site) -> Binding:
+    if not instructions:
+        raise ContractError(("body",), "Write the sub-agent's instructions below the front matter.")
+    name = keys.get("model", "default").replace("inherit", "default")
+    is_own_address = "base_url" in keys
+    if is_own_address:
+        model = Model(name, keys["base_url"], keys.get("api_key"))
+        contract = declaring(contract, site.expand(keys["base_url"]), ("base_url",))
+    else:
+        model = site.settings.models.get(name, Model(name))
+        contract = replace(contract, capabilities=Capabilities(NetworkMode.STRICT))
+    allow, deny = listed(keys.get("tools")), listed(keys.get("deny_tools"))
+    scope = Scope(site.name, allow, deny, reads_only=contract.effect is Effect.READ)
+    limits = {key: int(keys[key]) for key in _LIMITS if key in keys}
+    used = [n for n in site.others.names if matches_name(n, allow) and not matches_name(n, deny)]
+    return Binding(
+        AgentHandler(Template(instructions, model, is_own_address, scope, **limits)),
+        contract,
+        max((_effect(name, site) for name in used), key=list(Effect).index, default=Effect.READ),
+        needs=tuple(_needs(model)),
+        uses=tuple(used),
+        warnings=tuple(_unmatched(allow, site)),
+    )
+
+
+def _effect(name: str, site: Site) -> Effect:
+    # Such a tool may lead back to this one, so it cannot be assembled first.
+    tool = None if name.startswith((AGENT_PREFIX, WORKFLOW_PREFIX)) else site.others.find(name)
+    return tool.effect if tool else Effect.WRITE
+
+
+def _needs(model: Model) -> Iterator[Need]:
+    if importlib.util.find_spec("pydantic_ai") is None:
+        yield Need("Sub-agents need an extra: pip install 'toolcrib[agents]'.")
+    if ":" not in model.name and model.base_url is None:
+        yield Need(f'Its model is not known. Under [models], set {model.name} = "PROVIDER:MODEL".')
+
+
+def _unmatched(patterns: tuple[str, ...], site: Site) -> Iterator[Finding]:
+    for pattern in patterns:
+        if not any(matches_name(name, [pattern]) for name in site.others.names):
+            message = f"'{pattern}' matches no tool.{did_you_mean(pattern, site.others.names)}"
+            yield site.report("UNKNOWN_TOOL", ("tools",), message, "warning")

@@ -1,0 +1,1 @@
+"""Skills, prompts, and the files behind commands, workflows and sub-agents."""

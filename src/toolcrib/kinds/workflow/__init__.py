@@ -1,0 +1,1 @@
+"""Workflows: steps that call other tools, each through the pipeline."""

@@ -1,0 +1,61 @@
+"""Workflow runs, and the journals from which they resume."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from toolcrib.core.clock import now_ms
+from toolcrib.core.runs import Run
+from toolcrib.core.values import to_json
+from toolcrib.store.database import Row, Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class RunClaim:
+    request_id: str
+    identity: str
+    fingerprint: str
+    is_keyed: bool
+    window_ms: int | None
+    lease_ms: int
+
+
+def unfinished(transaction: Transaction, claim: RunClaim) -> Row | None:
+    """The run that this call carries on. Calls without a key do not share one that is running."""
+    now = now_ms()
+    for row in list(transaction.rows("runs_by_identity", {"identity": claim.identity, "now": now})):
+        is_held = row["owner"] and row["lease_until"] > now and transaction.is_alive(row["owner"])
+        if claim.is_keyed or not is_held:
+            return row
+    return None
+
+
+def hold(transaction: Transaction, claim: RunClaim, earlier: Row | None) -> Run:
+    run_id, lease_until = earlier["id"] if earlier else claim.request_id, now_ms() + claim.lease_ms
+    # If this process dies, a step may be in doubt, and the key must go on finding it.
+    lasts = None if claim.is_keyed else claim.window_ms
+    values = {
+        "id": run_id,
+        "identity": claim.identity,
+        "fingerprint": claim.fingerprint,
+        "owner": transaction.own_name(),
+        "lease_until": lease_until,
+        "expires_at": lasts and lease_until + lasts,
+    }
+    transaction.run("hold_run", values)
+    steps = transaction.rows("run_steps", {"id": run_id}) if earlier else ()
+    journal = {row["name"]: json.loads(row["output"]) for row in steps}
+    return Run(run_id, claim.is_keyed, journal, is_resumed=earlier is not None)
+
+
+def record(transaction: Transaction, run_id: str, name: str, output: Any) -> None:
+    transaction.run("add_run_step", {"id": run_id, "name": name, "output": to_json(output)})
+
+
+def pause(transaction: Transaction, run_id: str, lasts_ms: int | None) -> None:
+    transaction.run("pause_run", {"id": run_id, "expires_at": lasts_ms and now_ms() + lasts_ms})
+
+
+def remove(transaction: Transaction, run_id: str) -> None:
+    transaction.run("remove_run_steps", {"id": run_id})
+    transaction.run("remove_run", {"id": run_id})
