@@ -33,6 +33,8 @@ def test_git_log_on_a_granted_checkout_outside_the_project(each_level, tmp_path)
     assert record["confinement"]["not_covered"]
     is_unconfined = each_level.level == "none"
     assert (record["risk"] == "L5") is is_unconfined
+    runtime = "unconfined" if is_unconfined else f"process-{each_level.level}"
+    assert record["toolSafety"]["runtime"]["id"] == f"toolcrib/{runtime}"
 
 
 @pytest.mark.parametrize(

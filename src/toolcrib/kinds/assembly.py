@@ -113,6 +113,8 @@ class Assembler:
         else:
             state, reason = self._state(declared, contract, content_hash, needs)
         is_unconfined = binding is not None and binding.is_unconfined
+        confinement = binding.handler.confinement if binding else None
+        level = confinement.level if confinement else None
         risk = max(
             declared.least_risk,
             risk_level(contract.capabilities, effect),
@@ -133,7 +135,7 @@ class Assembler:
             and not declared.is_trusted
             and "effect" not in overrides,
             risk=f"L{risk}",
-            safety=tool_safety(contract.capabilities, contract.category, is_unconfined),
+            safety=tool_safety(contract.capabilities, contract.category, is_unconfined, level),
             grant=grant,
             needs=needs,
             access=access,
