@@ -207,3 +207,18 @@ def test_a_value_that_bash_computes_with_must_be_a_number(bench, script):
     project = bench.command("bash", "-c", script, request=REQUEST)
     assert bench.stdout({"x": "4"}) == "5\n"
     assert "whole number" in project.call("t", {"x": "a[$(true)]"}).error.message
+
+
+def test_a_commands_body_runs_in_the_workspace_with_its_arguments_as_data(bench):
+    settings = bench.project.read("toolcrib.toml")
+    bench.project.configure(f"command_executor = 'workspace_shell'\n{settings}")
+    body = "printf '<%s>' $ARGUMENTS \"${ARGUMENTS}\" '$ARGUMENTS' > out; cat out"
+    bench.project.write("commands/show.md", f"---\ndescription: Show.\n---\n{body}\n")
+    result = bench.project.call("command.run.show", {"arguments": AWKWARD})
+    assert result.output["stdout"] == f"<{AWKWARD}>" * 3, result.error
+    assert [path.name for path in bench.workspace.iterdir()] == ["out"]
+
+
+def test_a_calls_env_reaches_the_process_but_the_contracts_wins(bench):
+    bench.configure("env_allowlist = ['A', 'B']").script('echo "$A $B"', run={"env": {"B": "own"}})
+    assert bench.stdout({"env": {"A": "given", "B": "given"}}) == "given own\n"

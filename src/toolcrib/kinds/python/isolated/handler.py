@@ -161,10 +161,8 @@ async def _printed(stream: asyncio.StreamReader) -> bytes:
     """The last lines. None is kept in part, since half of a secret could not be masked."""
     kept = b""
     while chunk := await stream.read(_MOST_PRINTED):
-        kept += chunk
-        if len(kept) > 2 * _MOST_PRINTED:
-            kept = kept[-_MOST_PRINTED:].partition(b"\n")[2]
-    return kept
+        kept = (kept + chunk)[-_MOST_PRINTED:]
+    return kept if len(kept) < _MOST_PRINTED else kept.partition(b"\n")[2]
 
 
 def _output(outcome: dict[str, Any] | None, code: int) -> Any:
