@@ -105,8 +105,10 @@ def test_old_payloads_are_pruned_and_the_chain_still_verifies(project):
 def test_a_database_from_before_these_tables_is_migrated(api, project):
     api("GET").call("t")
     with project.database() as database:
-        for table in ("claims", "claim_keys", "rate_uses", "approvals", "marks"):
-            database.execute(f"DROP TABLE {table}")
+        first = "'audit', 'audit_writers', 'audit_by_request'"
+        later = f"SELECT type, name FROM sqlite_master WHERE sql NOTNULL AND name NOT IN ({first})"
+        for kind, name in database.execute(later).fetchall():
+            database.execute(f"DROP {kind} IF EXISTS {name}")
         database.execute("PRAGMA user_version = 1")
     assert [project.call("t", key="k").replayed for _ in range(2)] == [False, True]
     assert (len(project.audit()), project.cli("audit", "verify").code) == (3, 0)

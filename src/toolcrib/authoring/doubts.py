@@ -38,7 +38,8 @@ def guard_doubts(tool: Tool) -> Doubts:
     contract = tool.contract
     known = {*Code, *contract.errors}
     for code in contract.retry.retry_on:
-        if code in NEVER_RETRIED or (code not in known and not tool.is_unconfined):
+        raises_its_own = tool.is_unconfined or contract.isolate
+        if code in NEVER_RETRIED or (code not in known and not raises_its_own):
             hint = "" if code in known else did_you_mean(code, known)
             yield "retry.retry_on", f"{code} is never retried.{hint}"
     shape = contract.response or {}
