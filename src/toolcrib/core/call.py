@@ -26,6 +26,8 @@ class Caller:
     roles: tuple[str, ...]
     scopes: tuple[str, ...]
     segment: str | None
+    workspace: str | None
+    """The team or tenant under which its calls are counted."""
 
     def __init__(
         self,
@@ -33,6 +35,7 @@ class Caller:
         roles: Iterable[str] = (),
         scopes: Iterable[str] = (),
         segment: str | None = None,
+        workspace: str | None = None,
     ) -> None:
         if not isinstance(id, str) or not id.strip():
             raise ValueError("a caller's id must be a string that is not blank")
@@ -40,6 +43,7 @@ class Caller:
         object.__setattr__(self, "roles", _names(roles))
         object.__setattr__(self, "scopes", _names(scopes))
         object.__setattr__(self, "segment", segment)
+        object.__setattr__(self, "workspace", workspace)
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:

@@ -16,6 +16,9 @@ _HASHED_COLUMNS = (
     *("writer", "seq", "kind", "request_id", "at"),
     *("tool_name", "caller", "status", "latency_us", "payload_digest"),
 )
+Checkpoint = dict[int, ChainHead]
+"""Where each writer's chain ended at some moment."""
+
 _MOST_PROBLEMS = 100
 _PROGRESS_STEP = 10_000
 
@@ -75,6 +78,7 @@ class Verification:
     records: int = 0
     writers: int = 0
     problems: list[str] = field(default_factory=list)
+    checkpoint: Checkpoint = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -85,8 +89,10 @@ class Verification:
             self.problems.append(problem)
 
 
-def verify(transaction: Transaction, progress: Callable[[int], None] | None) -> Verification:
-    outcome = Verification()
+def verify(
+    transaction: Transaction, progress: Callable[[int], None] | None, earlier: Checkpoint
+) -> Verification:
+    outcome, unseen = Verification(), dict(earlier)
     writers = list(transaction.rows("all_writers", {}))
     heads = _verify_writers(writers, outcome)
     last_emptied = pruned_through = 0
@@ -101,6 +107,8 @@ def verify(transaction: Transaction, progress: Callable[[int], None] | None) -> 
         # Going on from the stored hash reports each fault once, not at every later record.
         if isinstance(record["seq"], int):
             heads[record["writer"]] = ChainHead(record["writer"], record["seq"], record["hash"])
+        if heads.get(record["writer"]) == unseen.get(record["writer"]):
+            unseen.pop(record["writer"], None)
         if progress and outcome.records % _PROGRESS_STEP == 0:
             progress(outcome.records)
     if last_emptied > pruned_through:
@@ -112,6 +120,11 @@ def verify(transaction: Transaction, progress: Callable[[int], None] | None) -> 
         elif writer["last_seq"] not in (None, found):
             written = writer["last_seq"]
             outcome.report(f"Writer {writer['number']}: it wrote {written} records, not {found}.")
+    for head in unseen.values():
+        outcome.report(
+            f"Writer {head.writer}: its record {head.seq}, in the checkpoint, is gone or changed."
+        )
+    outcome.checkpoint = {number: head for number, head in heads.items() if head.seq}
     return outcome
 
 

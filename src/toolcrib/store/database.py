@@ -53,6 +53,9 @@ class Database(Protocol):
     async def read(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` against one consistent view."""
 
+    def read_blocking(self, work: Callable[[Transaction], T]) -> T:
+        """`read`, for code that has no event loop."""
+
     def close(self, last: Callable[[Transaction], None]) -> None:
         """Finish the pending writes, run `last` if anything was written, and disconnect."""
 

@@ -88,8 +88,13 @@ class SqliteDatabase:
     async def read(self, work: Callable[[Transaction], T]) -> T:
         if self.path is None:
             return await self.write(work, durable=True)
+        return await asyncio.to_thread(self.read_blocking, work)
+
+    def read_blocking(self, work: Callable[[Transaction], T]) -> T:
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        return await asyncio.to_thread(self._patiently, lambda: self._read_once(work), deadline)
+        if self.path is None:
+            return self._write_patiently(work, False, deadline)
+        return self._patiently(lambda: self._read_once(work), deadline)
 
     def close(self, last: Callable[[Transaction], None]) -> None:
         self._thread.shutdown()

@@ -78,8 +78,10 @@ class AuditLog:
         )
         return found[::-1]
 
-    async def verify(self, progress: Callable[[int], None] | None = None) -> chain.Verification:
-        return await self._database.read(lambda tx: chain.verify(tx, progress))
+    async def verify(
+        self, progress: Callable[[int], None] | None = None, earlier: chain.Checkpoint | None = None
+    ) -> chain.Verification:
+        return await self._database.read(lambda tx: chain.verify(tx, progress, earlier or {}))
 
     def close(self) -> None:
         self._database.close(chain.seal)
@@ -100,6 +102,7 @@ class AuditLog:
             "roles": call.caller.roles,
             "scopes": call.caller.scopes,
             "segment": call.caller.segment,
+            "workspace": call.caller.workspace,
             "conversation": call.conversation and self._label(call.conversation),
             "channel": call.channel,
             "provider_call_id": call.provider_call_id and self._label(call.provider_call_id),

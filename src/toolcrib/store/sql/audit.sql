@@ -32,6 +32,51 @@ WHERE kind IN ('call', 'action') OR (kind = 'intent' AND NOT EXISTS (
 ))
 ORDER BY id DESC LIMIT :most;
 
+-- name: matching_calls
+-- An empty text matches any value, and the status 'failed' any but 'ok'.
+SELECT * FROM audit WHERE id IN (
+    SELECT id FROM audit AS record
+    WHERE at BETWEEN :since AND :until AND (at < :until OR id < :before_id)
+    AND (:tool = '' OR tool_name = :tool) AND (:caller = '' OR caller = :caller)
+    AND (:status = '' OR status = :status OR (:status = 'failed' AND status <> 'ok'))
+    AND (kind IN ('call', 'action') OR (kind = 'intent' AND NOT EXISTS (
+        SELECT 1 FROM audit AS ending
+        WHERE ending.request_id = record.request_id AND ending.kind = 'call'
+    )))
+    ORDER BY at DESC, id DESC LIMIT :most
+) ORDER BY at DESC, id DESC;
+
+-- name: records_of_request
+SELECT * FROM audit WHERE request_id = :request_id ORDER BY id DESC;
+
+-- name: calls_within
+SELECT * FROM audit WHERE at BETWEEN :since AND :until AND kind = 'call' AND details LIKE :holding
+ORDER BY id;
+
+-- name: calls_after
+SELECT * FROM audit WHERE id > :id AND kind IN ('call', 'action') ORDER BY id LIMIT :most;
+
+-- name: last_record
+SELECT id FROM audit ORDER BY id DESC LIMIT 1;
+
+-- name: count_calls
+SELECT count(*) AS calls FROM audit
+WHERE at BETWEEN :since AND :until AND kind = 'call' AND (:tool = '' OR tool_name = :tool);
+
+-- name: count_failures
+SELECT status, count(*) AS calls FROM audit
+WHERE at BETWEEN :since AND :until AND kind = 'call' AND status <> 'ok'
+AND (:tool = '' OR tool_name = :tool)
+GROUP BY status;
+
+-- name: slowest_calls
+SELECT latency_us FROM audit
+WHERE at BETWEEN :since AND :until AND kind = 'call' AND (:tool = '' OR tool_name = :tool)
+ORDER BY latency_us DESC LIMIT 1 OFFSET :skip;
+
+-- name: call_outcomes
+SELECT tool_name, status, latency_us FROM audit WHERE at >= :since AND kind = 'call';
+
 -- name: records_after_pruned
 SELECT id, at FROM audit
 WHERE id > COALESCE((SELECT value FROM marks WHERE name = 'pruned_through'), 0)
