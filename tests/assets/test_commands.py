@@ -293,3 +293,16 @@ def test_any_wrapping_of_a_target_is_undone(wrappers, noise):
     for wrap in wrappers:
         text = wrap(text)
     assert Target(Kind.URL, "https://other.test/a") in find_targets([noise, {"x": text}])
+
+
+def test_a_shell_body_takes_the_options_of_run(project):
+    project.configure(f'command_executor = "workspace_shell"\n{ANYWHERE}')
+    run = {"allow_options": "v", "env": {"MODE": "m"}, "exit_codes": [3]}
+    project.write("commands/c.yaml", {"run": run, "body": 'echo "{{v}}" $MODE > a; cat a; exit 3'})
+    project.write("commands/d.md", "echo $ARGUMENTS[0]")
+    assert project.call("command.run.c", {"v": "- milk"}).output == {
+        "exit_code": 3,
+        "stdout": "- milk m\n",
+        "stderr": "",
+    }
+    assert project.tools()["command.run.d"]["state"] == "preview"

@@ -222,3 +222,29 @@ def test_a_commands_body_runs_in_the_workspace_with_its_arguments_as_data(bench)
 def test_a_calls_env_reaches_the_process_but_the_contracts_wins(bench):
     bench.configure("env_allowlist = ['A', 'B']").script('echo "$A $B"', run={"env": {"B": "own"}})
     assert bench.stdout({"env": {"A": "given", "B": "given"}}) == "given own\n"
+
+
+def test_a_group_is_left_out_whole_and_check_advises_one(project):
+    project.configure("[[grants]]\ntools = '*'\nunconfined = true")
+    request = {"properties": {"q": {"type": "string"}}}
+    project.contract("t", request=request, run={"command": ["echo", ["--grep", "{{q}}"], "end"]})
+    project.contract("u", request=request, run={"command": ["echo", "--grep", "{{q}}", "end"]})
+    assert project.call("t").output["stdout"] == "end\n"
+    assert project.call("t", {"q": "x"}).output["stdout"] == "--grep x end\n"
+    assert project.call("t", {"q": "-x"}).error.reason == "option_in_argument"
+    findings = project.cli("check", "--json").json
+    assert [(each["tool"], each["code"]) for each in findings] == [("u", "COMMAND_DOUBTFUL")]
+
+
+def test_a_failure_comes_with_both_streams(bench):
+    result = bench.script("echo report; echo warning >&2; exit 1").call("t")
+    assert result.output == {"exit_code": 1, "stdout": "report\n", "stderr": "warning\n"}
+
+
+def test_a_program_that_it_could_not_see_asks_for_a_grant(project):
+    program = project.write("scripts/hello", "#!/bin/sh\necho hello")
+    program.chmod(0o755)
+    project.contract(run={"command": [str(program)]})
+    assert project.tools()["t"]["state"] == "missing_requirements"
+    assert project.cli("grant", "t", "--yes", "--reason-code", "OPS-1").code == 0
+    assert project.call("t").output["stdout"] == "hello\n"

@@ -192,7 +192,12 @@ def _model(entry: Any) -> Model:
 
 def _dotted_name_hint(problem: Problem) -> str:
     where = problem.location
-    if problem.keyword != "unknown" or len(where) != 3 or where[0] != "tools":
+    if (
+        problem.keyword != "unknown"
+        or len(where) != 3
+        or where[0] != "tools"
+        or "." in str(where[1])
+    ):
         return ""
     return f' A name with a dot needs quotes: [tools."{where[1]}.{where[2]}"].'
 

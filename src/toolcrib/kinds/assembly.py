@@ -226,6 +226,8 @@ def _bind(declared: Declaration, contract: Contract, site: Site) -> Binding | No
     if contract.run is None:
         return declared.bind(contract, site) if declared.bind else None
     chosen = [key for key in BINDERS if key in contract.run]
+    if not chosen and declared.bind and declared.takes_run_options:
+        return declared.bind(contract, site)
     if len(chosen) != 1:
         raise ContractError(("run",), f"Give exactly one of: {', '.join(BINDERS)}.")
     for key, owner in RUN_OPTIONS.items():

@@ -14,6 +14,7 @@ from toolcrib.core.tool import Handler
 from toolcrib.kinds.assets.pages import Page, listed
 from toolcrib.kinds.assets.prompts import render, request_for
 from toolcrib.kinds.declaration import Binding, Declaration, Site
+from toolcrib.kinds.registry import BINDERS
 from toolcrib.schema.walk import Schema
 
 _JIDO_TYPES = {"float": "number", "map": "object", "list": "array", "atom": "string"}
@@ -47,7 +48,7 @@ def read_command(page: Page, settings: Settings) -> Declaration:
         request=_jido_request(page, keys.get("jido", {})),
         is_for_people=keys.get("disable-model-invocation", False),
         capabilities=Capabilities(read=True, write=keys.get("effect") != "read")
-        if is_shell and "run" not in keys
+        if is_shell and not keys.get("run", {}).keys() & BINDERS
         else Capabilities(),
     )
     return page.declare(
@@ -58,6 +59,7 @@ def read_command(page: Page, settings: Settings) -> Declaration:
         bind=partial(_bind_body, text, keys.get("argument-hint"), is_shell),
         envelope="params",
         has_preview=True,
+        takes_run_options=is_shell,
         details=hints,
     )
 
@@ -70,6 +72,8 @@ def _bind_body(
     contract = replace(contract, request=request_for(text, contract.request, hint))
     if not is_shell:
         return Binding(_Prompt(text), contract, Effect.READ)
+    if re.search(r"\$ARGUMENTS\[", text):
+        raise ContractError(("body",), "A script takes $ARGUMENTS whole. Name its parts: {{name}}.")
     from toolcrib.kinds.process.binding import bind_shell
 
     # A pass for the prompt must not count for the script.

@@ -95,6 +95,8 @@ class Declaration:
     has_preview: bool = False
     """If it is broken, a call shows the fault."""
     is_built_in: bool = False
+    takes_run_options: bool = False
+    """Its own binder reads a `run` that holds only such keys as `cwd`."""
 
     @property
     def errors(self) -> list[Finding]:

@@ -72,7 +72,7 @@ BINDERS: dict[str, Binder] = {
 # The other keys of `run`, each with the binder that reads it.
 RUN_OPTIONS = {
     "variables": "javascript",
-    **dict.fromkeys(("cwd", "env", "allow_options"), "command"),
+    **dict.fromkeys(("cwd", "env", "allow_options", "exit_codes"), "command"),
 }
 
 # A kind without one is never rewritten: for it, the pass in the lock file clears `draft`.

@@ -1,5 +1,6 @@
 """Binds a contract to its `run.command`, or to a shell script."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +24,9 @@ from toolcrib.policy.globs import literal
 from toolcrib.sandbox.files.places import base_folder
 from toolcrib.sandbox.process import system
 from toolcrib.sandbox.process.launch import search_path
-from toolcrib.schema.walk import declared_properties
+from toolcrib.schema.walk import declared_properties, default_of, required_names, types_of
+
+Groups = Sequence[Sequence[str]]
 
 _COMMAND = ("run", "command")
 _OUTPUT = {
@@ -39,16 +42,22 @@ _OUTPUT = {
 
 def bind_command(contract: Contract, site: Site) -> Binding:
     assert contract.run is not None
-    return _bind([as_text(each) for each in contract.run["command"]], contract, site, _COMMAND)
+    groups = [
+        list(map(as_text, each if isinstance(each, list) else [each]))
+        for each in contract.run["command"]
+    ]
+    if len(groups[0]) != 1 or any(len(group) > 1 and "--" in group for group in groups):
+        raise ContractError(_COMMAND, "The program and -- cannot be in an optional group.")
+    return _bind(groups, contract, site, _COMMAND)
 
 
 def bind_shell(script: str, contract: Contract, site: Site) -> Binding:
-    """`run`, if the contract has one, may give `cwd`, `env` and `allow_options`."""
+    """`run`, if the contract has one, may give `cwd`, `env` and the other options."""
     shell = "bash" if shutil.which("bash", path=system.PATH) else "sh"
-    return _bind([shell, "-c", "--", script], contract, site, ())
+    return _bind([[shell], ["-c"], ["--"], [script]], contract, site, ())
 
 
-def _bind(elements: Sequence[str], contract: Contract, site: Site, where: Location) -> Binding:
+def _bind(groups: Groups, contract: Contract, site: Site, where: Location) -> Binding:
     run, terms = contract.run or {}, terms_at(site)
     if contract.isolate:
         raise ContractError(("isolate",), "This is for Python functions alone.")
@@ -58,7 +67,7 @@ def _bind(elements: Sequence[str], contract: Contract, site: Site, where: Locati
     if contract.idempotency.header:
         message = "A process makes its own requests, so no header can be added to them."
         raise ContractError(("idempotency", "header"), message)
-    line = _command_line(elements, contract, where)
+    line = _command_line(groups, contract, where)
     env, cwd = _environment(run), _folder(run, site)
     needs = (*terms.needs, *_needs(line, env, cwd, contract, site, terms))
     contract = terms.with_network(contract)
@@ -67,7 +76,14 @@ def _bind(elements: Sequence[str], contract: Contract, site: Site, where: Locati
     only_reads = not (terms.is_unconfined or asked.uses_network or can_write)
     response = contract.response or (_OUTPUT if contract.select is None else None)
     return Binding(
-        CommandHandler(line, env, cwd, terms, list(_remarks(line, site, where))),
+        CommandHandler(
+            line,
+            env,
+            cwd,
+            terms,
+            run.get("exit_codes", ()),
+            list(_remarks(line, contract, site, terms, where)),
+        ),
         replace(contract, response=response),
         Effect.READ if only_reads else Effect.WRITE,
         is_unconfined=terms.is_unconfined,
@@ -75,12 +91,12 @@ def _bind(elements: Sequence[str], contract: Contract, site: Site, where: Locati
     )
 
 
-def _command_line(elements: Sequence[str], contract: Contract, where: Location) -> CommandLine:
-    if not elements[0] or any("\0" in element for element in elements):
+def _command_line(groups: Groups, contract: Contract, where: Location) -> CommandLine:
+    if not groups[0][0] or any("\0" in element for group in groups for element in group):
         raise ContractError(where, "A command needs a program, and cannot hold a NUL character.")
     allowed = names((contract.run or {}).get("allow_options"))
     try:
-        line = CommandLine(elements, allowed, has_arguments=where != _COMMAND)
+        line = CommandLine(groups, allowed, has_arguments=where != _COMMAND)
     except UnsafeError as error:
         raise ContractError(where, str(error), "COMMAND_UNSAFE") from None
     declared = declared_properties(contract.request)
@@ -131,6 +147,9 @@ def _needs(
     path = site.expand(env.get("PATH", search_path(terms.confinement.level)))
     if "/" not in line.program and path and not shutil.which(line.program, path=path):
         yield Need(f"'{line.program}' is not in {path}. Install it, or give its full path.")
+    for folder in _unseen_folders([line.program], site, terms):
+        what = f"Its program is in {folder}, which it cannot see without a `paths` grant."
+        yield Need(what, "paths", {"pattern": f"{literal(folder.as_posix())}/**", "access": "read"})
     if cwd is None or any(cwd.is_relative_to(grant.folder) for grant in site.grant.paths):
         return
     if workspace is None or not cwd.is_relative_to(workspace):
@@ -141,7 +160,37 @@ def _needs(
         yield Need("Its cwd is in the workspace. Add capabilities: {read: true}.")
 
 
-def _remarks(line: CommandLine, site: Site, where: Location) -> Iterator[Finding]:
+def _unseen_folders(texts: Sequence[str], site: Site, terms: Terms) -> list[Path]:
+    """Of the files that these name, and of what those link to."""
+    files = [Path(text) for text in texts if text.startswith("/") and os.path.isfile(text)]  # noqa: PTH113
+    if terms.is_unconfined or not files:
+        return []
+    workspace = filter(None, [site.settings.policy.workspace])
+    seen = [*system.system_paths(), *workspace, *(each.folder for each in site.grant.paths)]
+    places = [
+        place for file in files for place in (file.parent.resolve() / file.name, file.resolve())
+    ]
+    folders = [place.parent for place in places if not any(map(place.is_relative_to, seen))]
+    # A program in bin/ needs the libraries beside that.
+    return list(dict.fromkeys(each.parent if each.name == "bin" else each for each in folders))
+
+
+def _remarks(
+    line: CommandLine, contract: Contract, site: Site, terms: Terms, where: Location
+) -> Iterator[Finding]:
+    request = contract.request
+    for option, name in line.after_options():
+        node = declared_properties(request).get(name)
+        is_optional = name not in required_names(request) and default_of(node, request) is None
+        if is_optional and "array" not in types_of(node, request):
+            group = f'[{option}, "{{{{{name}}}}}"]'
+            message = (
+                f"Without '{name}', {option} stays. If it is that option's value, write {group}."
+            )
+            yield site.report("COMMAND_DOUBTFUL", where, message, "warning")
+    for folder in _unseen_folders(line.plain_texts[1:], site, terms):
+        message = f"It names a file in {folder}, which it cannot see without a `paths` grant."
+        yield site.report("GRANT_NEEDED", where, message, "warning")
     for name in {name: None for text in line.plain_texts for name, _ in placeholders(text)}:
         message = f"${{{name}}} is passed as that very text. Variables are filled in run.env alone."
         yield site.report("COMMAND_VARIABLE", where, message, "warning")

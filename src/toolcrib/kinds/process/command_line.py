@@ -1,10 +1,11 @@
 """A command's template, and the argument list that a call makes of it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcrib.core.templates import unescaped
+from toolcrib.core.templates import names_in, unescaped
 from toolcrib.kinds.process.interpreters import refuse_code, shell_script_at
 from toolcrib.kinds.process.shell_reader import ShellReader
 from toolcrib.kinds.process.words import (
@@ -31,8 +32,19 @@ class CommandLine:
     """Raises `UnsafeError`."""
 
     def __init__(
-        self, elements: Sequence[str], allow_options: Collection[str], *, has_arguments: bool
+        self,
+        groups: Sequence[Sequence[str]],
+        allow_options: Collection[str],
+        *,
+        has_arguments: bool,
     ) -> None:
+        """A group of several elements is left out whole if one of its values is omitted."""
+        elements = [element for group in groups for element in group]
+        self._depends_on = [
+            [name for each in group for name in names_in(each)] if len(group) > 1 else []
+            for group in groups
+            for _ in group
+        ]
         self._words = words = [Word.of(element) for element in elements]
         self._allowed = allow_options
         self._script_at = at = shell_script_at(words)
@@ -57,7 +69,20 @@ class CommandLine:
         values: dict[str, str] = {}
         if self._script_at is not None:
             filled[self._script_at] = [self._script_with(arguments, values)]
-        return Filled([text for texts in filled for text in texts], values)
+        kept = (
+            texts
+            for texts, needed in zip(filled, self._depends_on, strict=True)
+            if all(spread(name, arguments) for name in needed)
+        )
+        return Filled([text for texts in kept for text in texts], values)
+
+    def after_options(self) -> Iterator[tuple[str, str]]:
+        """Each option that is followed by a lone placeholder, and is not in a group with it."""
+        for before, word, group in zip(
+            self._words, self._words[1:], self._depends_on[1:], strict=False
+        ):
+            if word.text == "\0" and not group and re.fullmatch(r"--?\w[\w-]*", before.text):
+                yield before.text, word.names[0]
 
     def _script_with(self, arguments: Mapping[str, Any], values: dict[str, str]) -> str:
         pieces, done = [], 0

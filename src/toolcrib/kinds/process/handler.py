@@ -27,12 +27,14 @@ class CommandHandler(Handler):
         env: Mapping[str, str],
         cwd: Path | None,
         terms: Terms,
+        exit_codes: Sequence[int],
         remarks: Sequence[Finding],
     ) -> None:
         self._line = line
         self._env = env
         self._cwd = cwd
         self._terms = terms
+        self._successes = {0, *exit_codes}
         self._remarks = remarks
         self.confinement = terms.confinement
         self.target_search = TargetSearch(paths=True, hosts=terms.has_network, folder=cwd)
@@ -59,9 +61,10 @@ class CommandHandler(Handler):
             if writes is not None:
                 writes.settle(applied=False if error.reason in NOTHING_RAN else None)
             raise
+        has_failed = finished.exit_code not in self._successes
         if writes is not None:
-            writes.settle(applied=None if finished.exit_code else True)
-        if finished.exit_code:
+            writes.settle(applied=None if has_failed else True)
+        if has_failed:
             raise _failure(finished, context)
         return asdict(finished)
 
@@ -86,4 +89,11 @@ def _failure(finished: Finished, context: HandlerContext) -> CallError:
     told = context.mask(finished.stderr.strip() or finished.stdout.strip())
     excerpt = told if len(told) <= _LONGEST_EXCERPT else f"…{told[-_LONGEST_EXCERPT:]}"
     message = f"The command ended with exit code {finished.exit_code}. {excerpt}"
-    return CallError(Code.TOOL_ERROR, "exit_code", message.rstrip())
+    contract = context.tool.contract
+    is_shown_whole = contract.select is None and not contract.security.mask
+    return CallError(
+        Code.TOOL_ERROR,
+        "exit_code",
+        message.rstrip(),
+        output=asdict(finished) if is_shown_whole else None,
+    )

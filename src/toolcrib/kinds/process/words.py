@@ -87,7 +87,9 @@ def require_numbers(name: str, arguments: Mapping[str, Any]) -> None:
 
 def _as_option(name: str, rule: str) -> CallError:
     message = f"'{name}' {rule}: the program would take it for an option."
-    fix = f"Put -- before it in the command, or name it in run.allow_options: [{name}]."
+    fix = (
+        f"Name it in run.allow_options: [{name}]; or, if it is no option's value, put -- before it."
+    )
     return CallError(Code.VALIDATION_ERROR, "option_in_argument", message, fix=fix)
 
 

@@ -31,7 +31,7 @@ def fault() -> str | None:
 
 
 def not_covered() -> Iterator[str]:
-    yield "the names, sizes, modes and times of other files, which it can see and change"
+    yield "seeing other files' names and sizes, and changing their modes and times"
     yield "other processes' priorities, limits and System V IPC"
     if version() < 3:
         yield "emptying other files"
