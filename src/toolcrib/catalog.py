@@ -1,6 +1,7 @@
 """An immutable snapshot of a project's tools and assets."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from toolcrib.core.assets import Asset
 from toolcrib.core.call import Call, Scope
@@ -32,6 +33,7 @@ class Catalog:
     def visible_tools(self, call: Call, settings: Settings, *narrower: Scope) -> list[Tool]:
         """Those that the maker of this call may use."""
         scopes = (*(call.parent.scopes if call.parent else ()), *narrower)
+        call = replace(call, channel="") if narrower else call  # a sub-agent is no person
         return [
             tool
             for tool in self.active

@@ -103,6 +103,23 @@ def test_tokens_are_estimated_if_the_server_counts_none(agent):
 
 def test_lifetime(agent):
     assert agent(stall, lifetime="300ms").call(NAME, GOAL).error.code == "TIMEOUT"
+    late = agent(says(("add", {"x": 1})), stall, lifetime="2s").call(NAME, GOAL)
+    assert (late.error.reason, len(late.output["calls"])) == ("lifetime", 1)
+
+
+def test_an_empty_reply_is_no_answer(agent):
+    empty = response("openai", [])
+    empty["choices"][0]["message"]["content"] = ""
+    assert agent(reply(empty)).call(NAME, GOAL).error.reason == "no_answer"
+
+
+def test_a_workflows_sub_agents_wait_for_the_quota(agent):
+    project = agent(settings="[limits]\nmax_subagents = 1")
+    project.write(
+        "workflows/w.yaml",
+        {"steps": [{"id": each, "tool": NAME, "inputs": GOAL} for each in "xyz"]},
+    )
+    assert project.call("workflow.run.w").ok
 
 
 def test_depth(agent, mock):

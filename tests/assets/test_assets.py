@@ -190,7 +190,9 @@ async def test_prompts_and_skills_over_mcp(library, mode):
 
 
 def test_a_folder_written_for_another_product(project):
-    project.configure('assets = ["../.claude"]\n[models]\nsonnet = "anthropic:claude-sonnet-4-5"')
+    project.configure(
+        'command_executor = "workspace_shell"\nassets = ["../.claude"]\n[models]\nsonnet = "anthropic:claude-sonnet-4-5"'
+    )
     project.write(
         "../.claude/commands/git/fix.md",
         """
@@ -199,7 +201,7 @@ def test_a_folder_written_for_another_product(project):
         argument-hint: [issue] [priority]
         model: haiku
         ---
-        Fix issue $ARGUMENTS[0] ($ARGUMENTS)
+        Fix issue $1 for $100 ($ARGUMENTS) {{ title }}
         """,
     )
     project.write(
@@ -212,7 +214,7 @@ def test_a_folder_written_for_another_product(project):
     with project.open() as runtime:
         assert (
             runtime.call_sync("command.run.fix", {"arguments": "12 high"}).output
-            == "Fix issue 12 (12 high)"
+            == "Fix issue 12 for $100 (12 high) {{ title }}"
         )
         asset = runtime.call_sync("asset.get", {"type": "command", "key": "fix"}).output["asset"]
         assert asset["allowed-tools"] == ["Bash(git add:*, git rm:*)", "Read"]

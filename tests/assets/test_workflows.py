@@ -341,3 +341,49 @@ def test_its_tests_use_recorded_replies(shop, mock):
     case = {"http": [{"json": {"id": "x"}}], "expect": {"a": {"id": "x"}}}
     assert shop(step("a"), tests=[case]).cli("test", NAME, "--json").json[0]["passed"]
     assert mock.requests == []
+
+
+def test_compensation_and_a_tools_own_key(shop, mock):
+    keyed, first = {"a": {"idempotency": {"key": "ref"}}}, undone("a", inputs={"ref": "K"})
+    project = shop(first, step("fail", depends_on="a"), tools=keyed)
+    assert project.call(NAME).output["steps"]["a"] == "compensated"
+    assert not project.call("a", {"ref": "K"}).replayed
+    assert project.call(NAME).output["steps"]["a"] == "done"  # that write was not the run's
+    assert posted(mock) == ["a", "undo", "a"]
+
+
+def test_an_operator_gives_the_output_of_a_step_in_doubt(shop, mock):
+    mock.routes["/a"] = hang_up
+    project = shop(step("a"), step("b", inputs={"ref": "result:a.id"}))
+    assert project.call(NAME).error.code == "OUTCOME_UNKNOWN"
+    (unknown,) = project.cli("calls", "--unknown", "--json").json
+    project.cli(
+        "calls",
+        "resolve",
+        unknown["id"],
+        "--applied",
+        "--reason",
+        "seen",
+        "--output",
+        '{"id": "T-9"}',
+    )
+    assert project.call(NAME).ok
+    assert [seen.json for seen in mock.requests] == [{}, {"ref": "T-9"}]
+
+
+def test_a_resumed_run_pays_its_rate_once_and_refuses_an_edit(shop, mock):
+    keys = {"tools": {"b": {"approval": True}}, "rate_limit": "1/day"}
+    project = shop(step("a"), step("b", depends_on="a"), **keys)
+    approve(project, project.call(NAME))
+    assert (
+        shop(step("z", "a"), step("b", depends_on="z"), **keys).call(NAME).error.reason
+        == "workflow_changed"
+    )
+    assert shop(step("a"), step("b", depends_on="a"), **keys).call(NAME).ok
+    assert posted(mock) == ["a", "b"]
+
+
+def test_a_model_is_told_of_a_step_that_failed(shop):
+    with shop(step("fail"), on_failure="continue", **{"return": "done"}).open() as runtime:
+        asked = {"tool_calls": [{"id": "1", "function": {"name": NAME, "arguments": "{}"}}]}
+        assert "Step 'fail' failed" in runtime.handle_sync("openai", asked)[0]["content"]

@@ -8,8 +8,9 @@ from functools import partial
 from toolcrib.authoring.doubts import guard_doubts, schema_doubts, variable_doubts
 from toolcrib.catalog import Catalog
 from toolcrib.core.findings import Finding
-from toolcrib.core.names import did_you_mean
+from toolcrib.core.names import AGENT_PREFIX, did_you_mean
 from toolcrib.core.tool import State, Tool
+from toolcrib.core.values import Location
 from toolcrib.documents.settings import Configuration
 from toolcrib.policy.conditions import compiled
 from toolcrib.policy.globs import matches_name
@@ -74,8 +75,17 @@ def _settings_that_reach_nothing(
             yield document.finding("GRANT_UNUSED", ("grants", index), message, "warning")
     for rule in settings.policy.rules:
         if not any(matches_name(name, rule.tools) for name in names):
-            location = ("policy", "rules", rule.number)
+            location: Location = ("policy", "rules", rule.number)
             yield document.finding("RULE_UNUSED", location, "This rule matches no tool.", "warning")
+    for pattern in settings.policy.subagent_templates_allowlist:
+        if pattern != "*" and not any(
+            matches_name(name, [AGENT_PREFIX + pattern]) for name in names
+        ):
+            location, message = (
+                ("policy", "subagent_templates_allowlist"),
+                f"'{pattern}' matches no template.",
+            )
+            yield document.finding("UNKNOWN_TOOL", location, message, "warning")
     for pattern in settings.policy.deny_tools:
         if not any(matches_name(name, [pattern]) for name in names):
             message = f"'{pattern}' matches no tool.{did_you_mean(pattern, names)}"

@@ -5,7 +5,7 @@ import click
 from toolcrib.cli import options, output
 from toolcrib.cli.options import with_project
 from toolcrib.core.call import Caller
-from toolcrib.core.values import to_json
+from toolcrib.core.values import parse_json, to_json
 
 
 @click.group()
@@ -96,18 +96,34 @@ def calls(context: click.Context, unknown: bool, as_json: bool) -> None:
 @click.option("--applied", is_flag=True, help="It took effect: a repeat stays refused.")
 @click.option("--not-applied", is_flag=True, help="It did not: a repeat may run.")
 @click.option("--reason", required=True, metavar="TEXT", help="How you know, for the audit log.")
+@click.option("--output", "given", metavar="JSON", help="What it would have given, for a workflow.")
 @options.as_json
 @options.with_caller
 def resolve(
-    request_id: str, applied: bool, not_applied: bool, reason: str, caller: Caller, as_json: bool
+    request_id: str,
+    applied: bool,
+    not_applied: bool,
+    reason: str,
+    given: str | None,
+    caller: Caller,
+    as_json: bool,
 ) -> None:
     """Settle a write of unknown outcome, once you have checked the upstream."""
     if applied == not_applied or not reason.strip():
         raise click.UsageError("Give one of --applied and --not-applied, and a reason.")
+    if given is not None and not applied:
+        raise click.UsageError("--output goes with --applied.")
+    try:
+        value = parse_json(given or "null")
+    except ValueError as error:
+        raise click.BadParameter(f"it is not JSON: {error}.", param_hint="--output") from None
     with_project(
-        lambda project: project.desk.resolve(request_id, applied, caller, reason), with_tools=False
+        lambda project: project.desk.resolve(request_id, applied, caller, reason, value),
+        with_tools=False,
     )
     if as_json:
         output.json_value({"id": request_id, "applied": applied})
     else:
-        output.line("Resolved: a repeat is refused." if applied else "Resolved: a repeat may run.")
+        output.line(
+            "Resolved: it will not run again." if applied else "Resolved: a repeat may run."
+        )

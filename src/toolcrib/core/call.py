@@ -86,6 +86,7 @@ class StepOf:
     run: str
     name: str
     retry: "Retry | None" = None
+    undoes: "StepOf | None" = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+BORROWED = "borrowed "
+"""Marks, in a journal, a step that got the stored result of a call from outside the run."""
+STEP_FAILED = "step_failed"
+
 
 @dataclass(slots=True)
 class Run:

@@ -11,7 +11,7 @@ from toolcrib.core.content import CONTENT_FLAG
 from toolcrib.core.result import Failure, Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json
-from toolcrib.formats.provider import error_text
+from toolcrib.formats.provider import caveats, error_text
 from toolcrib.schema.walk import types_of
 
 
@@ -46,6 +46,7 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     if CONTENT_FLAG in result.flags:
         return reply | {"content": list(output)}
     reply["content"] = _text(output if isinstance(output, str) else to_json(output))
+    reply["content"] += [block for caveat in caveats(result) for block in _text(caveat)]
     is_promised = tool is not None and bool(_output_schema(tool))
     if isinstance(output, dict) or (
         not objects_only and (is_promised or not isinstance(output, str | None))

@@ -6,6 +6,7 @@ from typing import Any
 
 from toolcrib.core.content import CONTENT_FLAG
 from toolcrib.core.result import Failure, Result
+from toolcrib.core.runs import STEP_FAILED
 from toolcrib.core.values import to_json
 from toolcrib.formats.schemas.dialects import Dialect
 from toolcrib.schema.walk import Schema
@@ -69,7 +70,15 @@ def parts_of(result: Result, *, takes_images: bool = True) -> list[str | Image]:
         return [error_text(result.error, result.output)]
     if CONTENT_FLAG in result.flags:
         return [_part(block, takes_images) for block in result.output]
-    return [result.output if isinstance(result.output, str) else to_json(result.output)]
+    return [
+        result.output if isinstance(result.output, str) else to_json(result.output),
+        *caveats(result),
+    ]
+
+
+def caveats(result: Result) -> list[str]:
+    """What a model must know of a success, and cannot see in its output."""
+    return [f"Not all of it worked. {' '.join(result.logs)}"] if STEP_FAILED in result.flags else []
 
 
 def text_of(result: Result) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from toolcrib.core.approval import ApprovalRequest, DecisionError
 from toolcrib.core.call import Caller
 from toolcrib.core.clock import iso_time, now_ms
-from toolcrib.core.values import well_formed
+from toolcrib.core.values import to_json, well_formed
 from toolcrib.guards import approvals
 from toolcrib.store import claims
 from toolcrib.store.database import Database, Row, Transaction, first
@@ -58,7 +58,9 @@ class Desk:
             return []
         return list(map(_view, await self._database.write(claims.unsettled, durable=True)))
 
-    async def resolve(self, request_id: str, applied: bool, caller: Caller, reason: str) -> None:
+    async def resolve(
+        self, request_id: str, applied: bool, caller: Caller, reason: str, output: Any = None
+    ) -> None:
         def work(transaction: Transaction) -> Row | str:
             row = claims.by_request(transaction, well_formed(request_id))
             if row is None or row["state"] == claims.DONE:
@@ -69,7 +71,7 @@ class Desk:
             if row["state"] == claims.RUNNING:
                 return "That call is still running. Wait for it to end."
             if applied:
-                claims.finish(transaction, row["id"], None, claims.RESOLVED_APPLIED)
+                claims.finish(transaction, row["id"], to_json(output), claims.RESOLVED_APPLIED)
             else:
                 claims.remove(transaction, row["id"])
             return row

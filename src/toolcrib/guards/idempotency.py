@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from toolcrib.core.call import StepOf
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.clock import now_ms
 from toolcrib.core.errors import CallError, Code
@@ -60,9 +61,12 @@ def _keys(trail: Trail, tool: Tool, given: str | None) -> list[str]:
         keys.append((scope, ("fields", fields)))
     if given:
         keys.append((scope, ("call", given)))
-    if call.step:  # under a global key, another caller may resume the run
-        keys.append((None, ("step", call.step.run, call.step.name)))
-    return [digest([tool.name, *key]) for key in keys]
+    return [*(digest([tool.name, *key]) for key in keys), *map(step_key, filter(None, [call.step]))]
+
+
+def step_key(step: StepOf) -> str:
+    """Not per caller: under a global key, another caller may resume the run."""
+    return digest(["step", step.run, step.name])
 
 
 def _key_fields(trail: Trail, tool: Tool) -> dict[str, Any]:
@@ -114,7 +118,8 @@ def replay(earlier: Row, claim: Claim, tool: Tool, trail: Trail) -> Any:
         )
     if earlier["reason"] == RESOLVED_APPLIED:
         message = "The same call was made before, and an operator confirmed that it took effect."
-        raise CallError(Code.DUPLICATE, RESOLVED_APPLIED, message)
+        output = json.loads(earlier["result"] or "null")
+        raise CallError(Code.DUPLICATE, RESOLVED_APPLIED, message, output=output)
     if tool.contract.idempotency.rejects:
         raise CallError(Code.DUPLICATE, "already_done", "The same call was made before.")
     stored = json.loads(earlier["result"])

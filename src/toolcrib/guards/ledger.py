@@ -7,12 +7,13 @@ from collections import defaultdict
 from typing import Any
 from weakref import WeakValueDictionary
 
+from toolcrib.core.call import StepOf
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.clock import now_ms
 from toolcrib.core.contract import Rate
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.result import Result
-from toolcrib.core.runs import Run
+from toolcrib.core.runs import BORROWED, Run
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import digest
 from toolcrib.core.writes import Writes
@@ -88,12 +89,13 @@ class Ledger:
             paused = _unfinished_run(transaction, trail)
             if trail.must_resume and paused is None:
                 return False, False
-            if waiting := rates.longest_wait(transaction, buckets):
+            due = {} if paused else buckets  # a run pays once, however often it is resumed
+            if waiting := rates.longest_wait(transaction, due):
                 raise _rate_limited(*waiting)
             use = {"id": approval and approval["id"], "state": "approved", "now": now_ms()}
             if approval and not transaction.run("use_approval", use):
                 return False, False
-            rates.spend(transaction, buckets)
+            rates.spend(transaction, due)
             if claim:
                 claims.add(transaction, claim, earlier)
             if trail.run_claim:
@@ -129,7 +131,7 @@ class Ledger:
         def settle(transaction: Transaction) -> None:
             claims.settle(transaction, trail.request_id, stored, why_unknown)
             if step and result.ok:
-                runs.record(transaction, step.run, step.name, result.output)
+                _record_step(transaction, step, result)
             _leave_run(transaction, trail, result)
             record(transaction)
 
@@ -146,6 +148,16 @@ def _unfinished_run(transaction: Transaction, trail: Trail) -> Row | None:
     if claim and paused and paused["fingerprint"] != claim.fingerprint:
         raise idempotency.key_in_use()
     return paused
+
+
+def _record_step(transaction: Transaction, step: StepOf, result: Result) -> None:
+    runs.record(transaction, step.run, step.name, result.output)
+    if result.replayed:
+        runs.record(transaction, step.run, BORROWED + step.name, None)
+    elif step.undoes:  # or its tool's own key would answer a later call with what was undone
+        undone = first(transaction, "claim_by_key", {"digest": idempotency.step_key(step.undoes)})
+        if undone is not None:
+            claims.remove(transaction, undone["id"])
 
 
 def _leave_run(transaction: Transaction, trail: Trail, result: Result) -> None:

@@ -18,6 +18,7 @@ from toolcrib.kinds.registry import BINDERS
 from toolcrib.schema.walk import Schema
 
 _JIDO_TYPES = {"float": "number", "map": "object", "list": "array", "atom": "string"}
+_WORD = re.compile(r"\$(\d)(?![.,]?\d)")
 _SHELLS = ("sh", "bash", "shell")
 
 
@@ -36,14 +37,17 @@ def read_command(page: Page, settings: Settings) -> Declaration:
     page.check_keys("command")
     page.refuse_guards_in_body()
     keys = page.keys if page.is_sound else {}
-    is_shell = settings.command_executor == "workspace_shell"
+    # Claude's commands are prose, which must not be taken for a script.
+    is_shell = settings.command_executor == "workspace_shell" and not page.source.is_claudes
     is_prompt = "run" not in keys and not is_shell
     hints: dict[str, Any] = {key: keys[key] for key in ("model", "argument-hint") if key in keys}
     if "allowed-tools" in keys:
         hints["allowed-tools"] = list(listed(keys["allowed-tools"]))
     if is_prompt and re.search(r"(?<!\S)!`[^`\n]+`", page.body):
         page.report("body", "A !`command` in a prompt is given as text. It is not run.", "warning")
-    text = _script(page) if is_shell else page.body
+    text, hint = _script(page) if is_shell else page.body, keys.get("argument-hint")
+    if page.source.is_claudes and "request" not in keys:
+        text, hint = _from_claudes_syntax(text), hint or "Anything to add."
     contract = Contract(
         request=_jido_request(page, keys.get("jido", {})),
         is_for_people=keys.get("disable-model-invocation", False),
@@ -56,7 +60,7 @@ def read_command(page: Page, settings: Settings) -> Declaration:
         COMMAND_PREFIX,
         {"is_prompt": is_prompt, "hints": hints},
         contract=contract,
-        bind=partial(_bind_body, text, keys.get("argument-hint"), is_shell),
+        bind=partial(_bind_body, text, hint, is_shell),
         envelope="params",
         has_preview=True,
         takes_run_options=is_shell,
@@ -78,6 +82,14 @@ def _bind_body(
 
     # A pass for the prompt must not count for the script.
     return replace(bind_shell(text, contract, site), fingerprint="workspace_shell")
+
+
+def _from_claudes_syntax(text: str) -> str:
+    """There, braces are text; and $1 is the first word, unless the file counts from $0."""
+    first = 0 if "0" in _WORD.findall(text) else 1
+    return _WORD.sub(
+        lambda found: f"$ARGUMENTS[{int(found[1]) - first}]", text.replace("{{", "\\{{")
+    )
 
 
 def _script(page: Page) -> str:

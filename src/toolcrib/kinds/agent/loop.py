@@ -1,6 +1,7 @@
 """A sub-agent's turns: ask the model, run its calls, and stop at an answer or a limit."""
 
 import asyncio
+import time
 from typing import Any
 
 from pydantic_ai import messages
@@ -20,6 +21,7 @@ from toolcrib.kinds.agent.handler import Template
 from toolcrib.kinds.agent.models import open_model
 
 _BYTES_PER_TOKEN = 4
+_REPORTING_SECONDS = 0.05
 # Its names and keys suit every provider; Pydantic AI makes the rest fit.
 _FORMAT = "anthropic"
 
@@ -35,9 +37,17 @@ class Conversation:
         task = arguments["goal"]
         if arguments.get("inputs"):
             task += f"\n\nInputs: {to_json(arguments['inputs'])}"
+        # Just ahead of the pipeline's own deadline, so that there is time to report.
+        seconds = self._context.deadline - time.monotonic() - _REPORTING_SECONDS
         try:
-            async with open_model(self._template, self._context) as model:
+            async with asyncio.timeout(seconds), open_model(self._template, self._context) as model:
                 return self._report(await self._converse(model, task))
+        except TimeoutError:
+            late = _spent("lifetime", "time")
+            # A write that was cut short still makes it OUTCOME_UNKNOWN.
+            late.code = Code.RESOURCE_LIMIT if self._calls else Code.TIMEOUT
+            late.output = self._report(None)
+            raise late from None
         except CallError as error:
             error.output = self._report(None)
             raise
@@ -77,7 +87,10 @@ class Conversation:
             if not reply.tool_calls:
                 if is_cut_off:
                     raise _spent("max_output_tokens", "tokens for one reply")
-                return reply.text or ""
+                if reply.finish_reason in ("content_filter", "error") or not reply.text:
+                    message = f"The sub-agent's model gave no answer ({reply.finish_reason})."
+                    raise CallError(Code.TOOL_ERROR, "no_answer", message)
+                return reply.text
             if self._usage["turns"] >= template.max_turns:  # it could not read their results
                 raise _spent("max_turns", f"{template.max_turns} turns")
             try:

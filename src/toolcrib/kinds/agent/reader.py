@@ -46,6 +46,9 @@ _REQUEST = {
 
 def read_agent(page: Page, _settings: Settings) -> Declaration:
     page.respell(_SPELLINGS)
+    if page.keys.get("permissionMode") == "plan":  # another product's word for it
+        page.document.value.setdefault("effect", "read")
+        del page.document.value["permissionMode"]
     page.check_keys("agent")
     page.refuse_guards_in_body()
     keys = page.keys if page.is_sound else {}
@@ -86,7 +89,7 @@ def _bind(keys: Mapping[str, Any], instructions: str, contract: Contract, site: 
         max((_effect(name, site) for name in used), key=list(Effect).index, default=Effect.READ),
         needs=tuple(_needs(model)),
         uses=tuple(used),
-        warnings=tuple(_unmatched(allow, site)),
+        warnings=(*_unmatched("tools", allow, site), *_unmatched("deny_tools", deny, site)),
     )
 
 
@@ -103,8 +106,8 @@ def _needs(model: Model) -> Iterator[Need]:
         yield Need(f'Its model is not known. Under [models], set {model.name} = "PROVIDER:MODEL".')
 
 
-def _unmatched(patterns: tuple[str, ...], site: Site) -> Iterator[Finding]:
+def _unmatched(key: str, patterns: tuple[str, ...], site: Site) -> Iterator[Finding]:
     for pattern in patterns:
         if not any(matches_name(name, [pattern]) for name in site.others.names):
             message = f"'{pattern}' matches no tool.{did_you_mean(pattern, site.others.names)}"
-            yield site.report("UNKNOWN_TOOL", ("tools",), message, "warning")
+            yield site.report("UNKNOWN_TOOL", (key,), message, "warning")

@@ -66,6 +66,10 @@ class _Getting(Handler):
             key = next(
                 (n for n, (item, _) in found.items() if item.get("tool", n) == tool.name), key
             )
+        if key not in found:  # by the name in its front matter
+            key = next(
+                (n for n, (_, each) in found.items() if each and each.hints.get("name") == key), key
+            )
         if key not in found:
             message = f"No {kind} is named '{shorten(key, 100)}'.{did_you_mean(key, found)}"
             raise _not_found(message)
@@ -80,7 +84,7 @@ class _Getting(Handler):
         end = start + max(context.limits.max_output_bytes // 8, 1)
         files = {"files": list(asset.files)} if asset.files else {}
         return {
-            "asset": item | dict(asset.hints) | files | {"body": text[start:end]},
+            "asset": dict(asset.hints) | item | files | {"body": text[start:end]},
             "next_offset": end if end < len(text) else None,
         }
 

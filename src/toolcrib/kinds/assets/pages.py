@@ -35,6 +35,10 @@ class AssetFile:
     """It is in a folder that was written for another product."""
     max_bytes: int
 
+    @property
+    def is_claudes(self) -> bool:
+        return self.is_borrowed and ".claude" in self.path.parts
+
 
 @dataclass(slots=True)
 class Page:

@@ -20,7 +20,7 @@ from toolcrib.policy import sensitive
 from toolcrib.schema.arguments import object_schema
 
 _SKILL_FILE = "skill.md"
-_HINTS = ("model", "allowed-tools", "argument-hint", "id")
+_HINTS = ("model", "allowed-tools", "argument-hint", "id", "name")
 
 
 def read_assets(
@@ -76,7 +76,9 @@ def _text_asset(page: Page, kind: str) -> Asset | None:
     own = {key: value for key, value in keys.items() if key in read}
     page.findings += shape_findings(replace(page.document, value=own))
     for key in keys.keys() - own.keys():
-        if (meant := guard_resembling(key)) in CALLER_GUARDS:
+        if (meant := guard_resembling(key)) and meant not in CALLER_GUARDS:
+            page.report(key, f"A {kind} cannot have this guard. Use {', '.join(CALLER_GUARDS)}.")
+        elif meant:
             page.report(
                 key, f"This would be passed over. Write '{meant}', or 'x-{key}' to keep it."
             )

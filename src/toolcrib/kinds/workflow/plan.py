@@ -10,6 +10,7 @@ from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Contract, ContractError, Retry
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
+from toolcrib.core.templates import as_text
 from toolcrib.core.tool import State, Tool
 from toolcrib.core.values import Location, names
 from toolcrib.documents.contract_keys import read_retry
@@ -17,7 +18,7 @@ from toolcrib.kinds.declaration import Site
 from toolcrib.kinds.workflow.references import Reference, near_misses, references_in
 from toolcrib.policy.conditions import Condition, ConditionError
 from toolcrib.schema.field_masks import steps_of
-from toolcrib.schema.walk import declared_properties, required_names
+from toolcrib.schema.walk import declared_properties, default_of, required_names
 
 _BY_INDEX = re.compile(r"""(?<![\w.])steps\s*\[\s*["']([\w-]+)["']\s*\]""")
 
@@ -30,6 +31,7 @@ class Action:
     inputs: dict[str, Any]
     retry: Retry | None
     effect: Effect
+    is_subagent: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +84,16 @@ class Planner:
         on_failure = self._keys.get("on_failure", "compensate" if can_undo else "halt")
         if can_undo and on_failure != "compensate":
             self._warn(("on_failure",), f"With '{on_failure}', no step's `compensate` is run.")
+        for index, step in enumerate(steps.values()) if on_failure == "compensate" else ():
+            if (
+                self._tools[step.id].resumes
+                and step.action.effect is not Effect.READ
+                and not step.undo
+            ):
+                message = (
+                    "Once this workflow has finished, its steps are not undone. Add `compensate`."
+                )
+                self._warn(("steps", index), message)
         returns = (self._keys["return"],) if "return" in self._keys else ()
         return Plan(tuple(steps[name] for name in order), on_failure, returns)
 
@@ -91,7 +103,7 @@ class Planner:
         needs |= self._steps_used(written.get("inputs"), (*at, "inputs"))
         when = undo = None
         if "when" in written:
-            when, consulted = self._condition(written["when"], (*at, "when"))
+            when, consulted = self._condition(as_text(written["when"]), (*at, "when"))
             needs |= consulted
         if undoing := written.get("compensate"):
             here = (*at, "compensate")
@@ -109,7 +121,8 @@ class Planner:
         for doubt in _argument_doubts(tool, inputs):
             self._warn((*at, "inputs"), doubt)
         retry = read_retry(written["retry"]) if "retry" in written else None
-        return Action(f"{name} {tool.name}", tool.name, inputs, retry, tool.effect)
+        is_subagent = tool.handler is not None and tool.handler.is_subagent
+        return Action(f"{name} {tool.name}", tool.name, inputs, retry, tool.effect, is_subagent)
 
     def _tool(self, name: str, at: Location) -> Tool:
         tool = self._site.others.find(name)
@@ -132,6 +145,14 @@ class Planner:
         self._require_steps(consulted, at)
         for name in condition.fields("inputs"):
             self._require_input(name, at)
+            node = declared_properties(self._request).get(name)
+            is_certain = (
+                name in required_names(self._request) or default_of(node, self._request) is not None
+            )
+            if not (is_certain or "has(" in source):
+                self._warn(
+                    at, f"This fails if '{name}' is omitted. Start with has(inputs.{name}) &&."
+                )
         return condition, consulted
 
     def _steps_used(self, value: Any, at: Location, *, goes_to_tool: bool = True) -> set[str]:

@@ -43,6 +43,10 @@ def read_workflow(page: Page, _settings: Settings) -> Declaration:
 
 
 def _bind(keys: Mapping[str, Any], contract: Contract, site: Site) -> Binding:
+    if contract.retry.max_attempts > 1:
+        raise ContractError(
+            ("retry",), "A workflow is not retried as a whole. Put this on its steps."
+        )
     planner = Planner(keys, contract, site)
     plan = planner.plan()
     strongest = max(plan.actions, key=lambda action: list(Effect).index(action.effect))

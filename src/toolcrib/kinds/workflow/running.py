@@ -1,6 +1,7 @@
 """Runs a workflow's steps, or carries on from where an earlier call stopped."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -10,6 +11,7 @@ from toolcrib.core.capabilities import Effect
 from toolcrib.core.context import HandlerContext
 from toolcrib.core.errors import GUIDANCE, RETRYABLE, CallError, Code
 from toolcrib.core.result import Failure
+from toolcrib.core.runs import BORROWED, STEP_FAILED
 from toolcrib.core.templates import value_at
 from toolcrib.core.tool import Handler
 from toolcrib.kinds.workflow.plan import Action, Plan, Step
@@ -59,7 +61,10 @@ class _Attempt:
             min(limits.max_concurrency, limits.max_concurrency_per_conversation)
         )
 
+        self._subagents = asyncio.Semaphore(max(limits.max_subagents, 1))
+
     async def output(self) -> Any:
+        self._require_same_steps()
         if _CAUSE not in self._run.journal:
             await self._go_forward()
             # An open question comes first: nothing is undone while a step may yet take effect.
@@ -76,7 +81,9 @@ class _Attempt:
                 return self._finish()
             name, failure = failed[0]
             if self._plan.on_failure == "halt":
-                may_resume = self._has_written and (self._run.is_keyed or failure.retryable)
+                may_resume = self._has_written and (
+                    self._run.is_keyed or self._run.is_resumed or failure.retryable
+                )
                 raise self._stop(name, failure, may_resume=may_resume)
             await self._context.remember(_CAUSE, [name, asdict(failure)])
         raise await self._go_back()
@@ -86,6 +93,18 @@ class _Attempt:
         return any(
             s.id in self._outputs and s.action.effect is not Effect.READ for s in self._plan.steps
         )
+
+    def _require_same_steps(self) -> None:
+        known = {_CAUSE, *(action.name for action in self._plan.actions)}
+        for name in (
+            each for each in self._run.journal if each.removeprefix(BORROWED) not in known
+        ):
+            raise CallError(
+                Code.PRECONDITION_FAILED,
+                "workflow_changed",
+                "The workflow was edited while this run waited, so it cannot safely carry on.",
+                fix=f"Give the finished step its old id and tool again: {name}.",
+            )
 
     async def _go_forward(self) -> None:
         tasks: dict[str, asyncio.Task[None]] = {}
@@ -133,17 +152,25 @@ class _Attempt:
             self._states[step.id] = "waiting" if failure.code in _WAITING else "failed"
             self._failures[step.id] = failure
 
-    async def _perform(self, action: Action) -> Failure | None:
+    async def _perform(self, action: Action, undoes: Action | None = None) -> Failure | None:
         try:
             arguments = resolve(action.inputs, self._for_step)
-            step = StepOf(self._run.id, action.name, action.retry)
-            result = await self._context.nested(Call(action.tool, arguments, step=step))
+            step = StepOf(
+                self._run.id,
+                action.name,
+                action.retry,
+                StepOf(self._run.id, undoes.name) if undoes else None,
+            )
+            async with self._subagents if action.is_subagent else contextlib.nullcontext():
+                result = await self._context.nested(Call(action.tool, arguments, step=step))
         except CallError as error:
             return _own_failure(error.reason, error.message, error.code)
         if result.error is None:
             self._run.journal[action.name] = result.output  # the pipeline has stored it
+            if result.replayed:
+                self._run.journal[BORROWED + action.name] = None
         elif (result.error.code, result.error.reason) == (Code.DUPLICATE, RESOLVED_APPLIED):
-            await self._context.remember(action.name, None)
+            await self._context.remember(action.name, result.output)
         else:
             return result.error
         return None
@@ -154,11 +181,19 @@ class _Attempt:
         steps = {step.action.name: step for step in self._plan.steps}
         left = []
         for step in [steps[done] for done in reversed(self._run.journal) if done in steps]:
-            if step.undo is None:
+            if step.undo is None or BORROWED + step.action.name in self._run.journal:
                 continue
             failure = (
-                None if step.undo.name in self._run.journal else await self._perform(step.undo)
+                None
+                if step.undo.name in self._run.journal
+                else await self._perform(step.undo, step.action)
             )
+            if BORROWED + step.undo.name in self._run.journal:
+                failure = _own_failure(
+                    "already_done",
+                    "An earlier call holds its key, so it did not run.",
+                    Code.DUPLICATE,
+                )
             self._states[step.id] = "compensation_failed" if failure else "compensated"
             if failure and failure.code in _WAITING:
                 self._states[step.id] = "waiting"
@@ -176,7 +211,7 @@ class _Attempt:
         outputs = dict.fromkeys(self._states) | self._outputs
         for name, failure in self._failures.items():
             outputs[name] = {"error": {"code": failure.code, "message": failure.message}}
-            self._context.flag("step_failed")
+            self._context.flag(STEP_FAILED)
             self._context.log(f"Step '{name}' failed: {failure.code}: {failure.message}")
         sources = {"input": self._inputs, "result": outputs}
         if not self._plan.returns:
@@ -202,9 +237,7 @@ class _Attempt:
         if code == Code.NOT_FOUND or (self._has_written and code in _UNTRUE_AFTER_A_WRITE):
             code, reason = Code.TOOL_ERROR, "step_failed"
         if self._has_written:
-            after = (
-                "Repeating this call carries on from here." if may_resume else "Do not repeat it."
-            )
+            after = "A repeat does not redo them." if may_resume else "Do not repeat it."
             guidance = f"Some steps ran: `output` says which. Tell the user. {after}"
         if not may_resume and self._has_written and code in RETRYABLE:
             code, reason = Code.TOOL_ERROR, "step_failed"
