@@ -1,6 +1,6 @@
 """An immutable snapshot of a project's tools and assets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from toolcrib.core.assets import Asset
@@ -29,6 +29,17 @@ class Catalog:
     def find(self, name: str) -> Tool | None:
         """Look a tool up by its real name or its portable alias."""
         return self._by_name.get(name)
+
+    def disabling(self, reasons: Mapping[str, str]) -> "Catalog":
+        if not reasons:
+            return self
+        tools = (
+            replace(tool, state=State.DISABLED, reason=reasons[tool.name])
+            if tool.name in reasons and tool.state in (State.ACTIVE, State.DRAFT)
+            else tool
+            for tool in self.tools
+        )
+        return Catalog(tools, self.findings, self.assets)
 
     def visible_tools(self, call: Call, settings: Settings, *narrower: Scope) -> list[Tool]:
         """Those that the maker of this call may use."""

@@ -48,7 +48,8 @@ _LOGS_DROPPED = "… later lines were dropped"
 class Host(Protocol):
     """The pipeline, as a call in flight needs it."""
 
-    catalog: Catalog
+    @property
+    def catalog(self) -> Catalog: ...
 
     async def call(self, call: Call) -> Result: ...
 
@@ -58,7 +59,6 @@ class Host(Protocol):
 class Invocation:
     def __init__(self, trail: Trail, surroundings: Surroundings, host: Host) -> None:
         self._host = host
-        self.catalog = host.catalog
         self.trail = trail
         self.deadline = math.inf
         self.logs: list[str] = []
@@ -75,6 +75,10 @@ class Invocation:
     def tool(self) -> Tool:
         assert self.trail.tool is not None
         return self.trail.tool
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._host.catalog
 
     @property
     def caller(self) -> Caller:
@@ -240,7 +244,11 @@ class Invocation:
         events, trail = self._surroundings.events, self.trail
         if not events or trail.is_rehearsal:
             return
-        tool = trail.tool.name if trail.tool else trail.call.name
+        tool = (
+            trail.tool.name
+            if trail.tool
+            else refusals.short_name(self._surroundings.screen.text(trail.call.name))
+        )
         event = Event(name, tool, trail.request_id, self.caller.id, data)
         self._on_loop(partial(events.emit, event))
 

@@ -15,36 +15,38 @@ from toolcrib.core.result import Result
 from toolcrib.core.runs import Run
 from toolcrib.core.tool import Handler, Tool
 from toolcrib.guards import approvals, idempotency, refusals, retries, sizes
-from toolcrib.guards.capacity import MAX_SUBAGENTS, Capacity
-from toolcrib.guards.housekeeping import Housekeeping
 from toolcrib.guards.in_flight import InFlight
-from toolcrib.guards.ledger import Ledger
 from toolcrib.invocation import Invocation
 from toolcrib.release import failure_output, release, screened
-from toolcrib.results import as_call_error, log_if_asked, make_result
+from toolcrib.results import announce, as_call_error, make_result
+from toolcrib.services import Services
 from toolcrib.store.claims import Claim
-from toolcrib.store.database import Database
 from toolcrib.surroundings import Surroundings
-from toolcrib.telemetry.audit import AuditLog
+from toolcrib.telemetry import tracing
 from toolcrib.telemetry.trail import Step, Trail
 
 logger = logging.getLogger("toolcrib")
 
 
 class Pipeline:
-    def __init__(
-        self, catalog: Catalog, surroundings: Surroundings, database: Database, audit: AuditLog
-    ) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, surroundings: Surroundings, services: Services) -> None:
+        self.loaded = catalog
         self.surroundings = surroundings
         self.in_flight = InFlight()
-        self.housekeeping = Housekeeping(database, surroundings.settings.retention_ms)
+        self._services = services
         self._limits = surroundings.settings.limits
         self._screen = surroundings.screen
-        self._ledger = Ledger(database, audit)
-        self._approvals = approvals.ApprovalGate(database, self._screen)
-        self._capacity = Capacity(self._limits)
-        self._timeouts = retries.TimeoutStreaks()
+        self._ledger, self._capacity = services.ledger, services.capacity
+        self._approvals = approvals.ApprovalGate(services.database, self._screen)
+        self._switched: tuple[object, Catalog] = None, catalog
+
+    @property
+    def catalog(self) -> Catalog:
+        """What was loaded, less what an operator has disabled."""
+        disabled = self._services.switches.disabled
+        if self._switched[0] is not disabled:
+            self._switched = disabled, self.loaded.disabling(disabled)
+        return self._switched[1]
 
     def visible_to(self, caller: Caller) -> list[Tool]:
         """What a model may use on this caller's behalf."""
@@ -57,25 +59,28 @@ class Pipeline:
 
     async def call(self, call: Call) -> Result:
         """Run a call and record it. Raises only when the caller's task is cancelled."""
-        result = await self._call(call)
-        # A workflow stops at a step that needs a person, so that it waits without slot or deadline.
-        while call.ask and await self._approvals.ask_about_step(call, result):
-            result = await self._call(call)
-        return result
+        with self.in_flight, self._services.in_flight:
+            while True:
+                trail = Trail.start(call)
+                result = await tracing.traced(trail, self._answer(trail))
+                # A workflow stops at a step that needs a person, to wait without slot or deadline.
+                if not (call.ask and await self._approvals.ask_about_step(call, result)):
+                    return result
 
-    async def _call(self, call: Call) -> Result:
-        invocation = Invocation(Trail.start(call), self.surroundings, self)
-        with self.in_flight:
-            try:
-                output = await self._run(invocation)
-            except asyncio.CancelledError:
-                await self._finish(invocation, None, refusals.cancelled())
-                raise
-            except Exception as error:
-                return await self._finish(invocation, None, as_call_error(error, self._screen))
-            return await self._finish(invocation, output, None)
+    async def _answer(self, trail: Trail) -> Result:
+        invocation = Invocation(trail, self.surroundings, self)
+        try:
+            output = await self._run(invocation)
+        except asyncio.CancelledError:
+            await self._finish(invocation, None, refusals.cancelled())
+            raise
+        except Exception as error:
+            return await self._finish(invocation, None, as_call_error(error, self._screen))
+        return await self._finish(invocation, output, None)
 
     async def _run(self, invocation: Invocation) -> Any:
+        if self._services.switches.is_stale:
+            await self._services.switches.refresh()
         # Look the tool up; check the caller; repair, bind and validate; apply the rules.
         prepared = admit(invocation, self.surroundings)
         trail, tool, call = invocation.trail, invocation.tool, invocation.trail.call
@@ -174,7 +179,7 @@ class Pipeline:
         result = make_result(trail, output, error, logs, self._screen)
         try:
             await self._ledger.end(trail, result, writes)
-            self.housekeeping.start_if_due()
+            self._services.housekeeping.start_if_due()
         except StoreError as failure:
             logger.error("Call %s could not be recorded: %s", result.request_id, failure)
             if writes.may_have_happened:
@@ -182,17 +187,7 @@ class Pipeline:
             else:
                 output, error = None, refusals.audit_unavailable(failure)
             result = make_result(trail, output, error, logs, self._screen)
-        log_if_asked(trail.tool, result)
-        facts = {
-            "status": result.error.code if result.error else "ok",
-            "latency_ms": result.latency_ms,
-        }
-        invocation.emit("tool.completed" if result.ok else "tool.failed", facts)
-        if error is not None and error.reason == MAX_SUBAGENTS:
-            invocation.emit("security.subagent.quota_denied", facts)
-        if not trail.duplicate_of and (count := self._timeouts.escalates(result)):
-            logger.warning("%s has timed out %d times in a row.", result.tool, count)
-            invocation.emit("security.repeated_timeout_failures", {"count": count})
+        announce(invocation, result, self._services.timeouts)
         return result
 
 

@@ -8,26 +8,28 @@ from typing import Any, Self
 
 from toolcrib.authoring.check import check_project
 from toolcrib.authoring.local_pass import PassOutcome, run_local_pass, without_tests
-from toolcrib.authoring.proposals import ProposeHandler
 from toolcrib.authoring.reviewing import Proposals
 from toolcrib.catalog import Catalog
+from toolcrib.core.approval import ApprovalRequest, DecisionError
 from toolcrib.core.call import Caller
-from toolcrib.core.errors import ProjectError
+from toolcrib.core.errors import AuthenticationError, IssuerError, ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
+from toolcrib.core.settings import Settings
+from toolcrib.core.threads import in_thread
 from toolcrib.core.tool import Tool
 from toolcrib.documents.layout import Layout
-from toolcrib.documents.lock import Lock
-from toolcrib.documents.settings import read_configuration
+from toolcrib.documents.settings import Configuration, read_configuration
+from toolcrib.edition import Edition
+from toolcrib.guards.authentication import Authentication
 from toolcrib.guards.desk import Desk
-from toolcrib.kinds.assembly import Assembler
-from toolcrib.kinds.loading import load_catalog
-from toolcrib.kinds.python.discovery import PythonCode
+from toolcrib.guards.tokens import Tokens
 from toolcrib.pipeline import Pipeline
-from toolcrib.policy.files import OwnFiles
+from toolcrib.services import Services
 from toolcrib.store.opening import open_database
 from toolcrib.surroundings import StandIns, Surroundings
-from toolcrib.telemetry.audit import AuditLog
+from toolcrib.telemetry import figures
+from toolcrib.telemetry.history import History
 
 Progress = Callable[[str], None]
 """Told the name of each tool as work on it starts."""
@@ -45,31 +47,49 @@ class Project:
         stand_ins: StandIns | None = None,
     ) -> None:
         self.layout = Layout.of(path)
-        stand_ins = stand_ins or StandIns()
-        self.configuration = read_configuration(
-            self.layout.root, env_files, given=stand_ins.variables
+        self._stand_ins, self._given = stand_ins or StandIns(), list(tools)
+        configuration = read_configuration(
+            self.layout.root, env_files, given=self._stand_ins.variables
         )
-        self.settings = settings = self.configuration.settings
+        settings = configuration.settings
         if state is None:
             self.database = open_database(settings.state_url, settings.root)
         else:
             self.database = open_database(os.fspath(state), Path.cwd() if state else None)
-        self._own_files: OwnFiles | None = None
-        self.surroundings = Surroundings(
-            settings, self.configuration.variables, self._find_own_files, stand_ins
-        )
-        largest_payload = 2 * settings.limits.max_output_bytes
-        self.audit = AuditLog(self.database, self.surroundings.masker, largest_payload)
-        self._python = PythonCode(self.layout, settings.policy.workspace)
-        self._given = list(tools)
-        catalog = self._load() if with_tools else Catalog()
-        self.pipeline = Pipeline(catalog, self.surroundings, self.database, self.audit)
-        self.desk = Desk(self.database, self.audit)
-        self.proposals = Proposals(self.database, self.audit, settings)
+        self.services = services = Services(self.database, settings)
+        self.history = History(self.database)
+        self.desk = Desk(self.database, services.audit)
+        self.tokens = Tokens(self.database, services.audit)
+        self.authentication = Authentication(settings, self.tokens, services.switches)
+        self._edition = Edition(self.layout, configuration, services, self._stand_ins)
+        self._retiring: set[asyncio.Task[None]] = set()
+        if with_tools:
+            self._edition.read(self._given)
+            services.switches.refresh_blocking()
+
+    @property
+    def configuration(self) -> Configuration:
+        return self._edition.configuration
+
+    @property
+    def settings(self) -> Settings:
+        return self._edition.configuration.settings
+
+    @property
+    def surroundings(self) -> Surroundings:
+        return self._edition.surroundings
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._edition.pipeline
 
     @property
     def catalog(self) -> Catalog:
-        return self.pipeline.catalog
+        return self._edition.pipeline.catalog
+
+    @property
+    def proposals(self) -> Proposals:
+        return Proposals(self.database, self.services.audit, self.settings)
 
     def tool(self, name: str) -> Tool:
         tool = self.catalog.find(name)
@@ -114,7 +134,7 @@ class Project:
         passed = [self.tool(outcome.name) for outcome in outcomes if outcome.passed]
         if passed and self.layout.root is not None:
             await asyncio.to_thread(record_passes, self.layout.root, passed, self.settings.limits)
-            self.pipeline.catalog = await asyncio.to_thread(self._load)
+            await asyncio.to_thread(self._edition.read, self._given)
         return outcomes
 
     async def accept_proposal(
@@ -124,48 +144,97 @@ class Project:
         accepted = await self.proposals.accept(
             proposal_id, self.catalog, caller, reason, with_grants=with_grants
         )
-        self.pipeline.catalog = await asyncio.to_thread(self._load)
+        await asyncio.to_thread(self._edition.read, self._given)
         if accepted["passed"]:
             await self.publish([accepted["name"]])
         tool = self.tool(accepted["name"])
         return accepted | {"state": str(tool.state), "reason": tool.reason}
 
-    async def audit_records(self, limit: int | None) -> list[dict[str, Any]]:
-        """Prunes first, so that a project that is no longer called still keeps its retention."""
+    async def reload(self, vet: Callable[[Edition], None] = lambda _: None) -> Edition:
+        """Swap in what the files say now. If that raises `ProjectError`, nothing has changed."""
+        old, env_files = self._edition, self.configuration.env_files
+        configuration = await in_thread(
+            lambda: read_configuration(self.layout.root, env_files, given=self._stand_ins.variables)
+        )
+        settings = configuration.settings
+        if settings.state_url != self.settings.state_url:
+            raise ProjectError("[state] url has changed, which needs a restart.")
+        new = Edition(self.layout, configuration, self.services, self._stand_ins)
+        try:
+            await in_thread(lambda: new.read(self._given, old))
+            vet(new)
+        except BaseException:
+            await new.aclose(old)
+            raise
+        if (settings.issuer, settings.policy.network) != (
+            self.settings.issuer,
+            self.settings.policy.network,
+        ):
+            self.authentication = Authentication(settings, self.tokens, self.services.switches)
+        self._edition = new
+        self.services.adopt(settings)
+        retiring = asyncio.create_task(old.aclose(new))
+        self._retiring.add(retiring)
+        retiring.add_done_callback(self._retiring.discard)
+        return new
+
+    async def decide(
+        self,
+        approval_id: str,
+        approves: bool,
+        caller: Caller,
+        reason: str | None,
+        token: str | None = None,
+    ) -> ApprovalRequest:
+        """With a token, its bearer decides in place of `caller`."""
+        try:
+            caller = await self.authentication.bearer_of(token) if token else caller
+        except (AuthenticationError, IssuerError) as error:
+            raise DecisionError(str(error)) from None
+        is_believed = bool(token) or not await self.authentication.is_set_up()
+        return await self.desk.decide(
+            approval_id, approves, caller, reason, is_believed=is_believed
+        )
+
+    async def switch(self, name: str, is_on: bool, caller: Caller, reason: str | None) -> str:
+        """Enable or disable a tool, for every process that shares the state."""
+        switches = self.services.switches
+        name = name if name in switches.disabled else self.tool(name).name
+        await self.desk.switch(name, is_on, caller, reason)
+        switches.expire()
+        await switches.refresh()
+        return name
+
+    async def status(self, since: int) -> list[dict[str, Any]]:
+        measured = await self.database.read(lambda tx: figures.by_tool(tx, since))
+        return [
+            {
+                "name": tool.name,
+                "state": str(tool.state),
+                "reason": tool.reason,
+                "owner": tool.contract.owner,
+            }
+            | measured.get(tool.name, figures.Figures()).to_dict()
+            for tool in self.catalog.tools
+        ]
+
+    async def prune(self) -> None:
+        """So that a project that is read, but no longer called, still keeps its retention."""
         if self.database.exists:
-            self.pipeline.housekeeping.start_if_due()
-            await self.pipeline.housekeeping.finish()
-        return await self.audit.latest(limit)
+            self.services.housekeeping.start_if_due()
+            await self.services.housekeeping.finish()
 
     async def aclose(self) -> None:
         try:
-            await self.pipeline.in_flight.drained()
-            await self.pipeline.housekeeping.finish()
-            await self.surroundings.aclose()
+            await self.services.in_flight.drained()
+            await self.services.housekeeping.finish()
+            await self.services.events.drained(5)
+            await asyncio.gather(*self._retiring, self._edition.aclose())
         finally:
-            self._python.close()
-            await asyncio.to_thread(self.audit.close)
+            await asyncio.to_thread(self.services.audit.close)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_exception: object) -> None:
         await self.aclose()
-
-    def _find_own_files(self) -> OwnFiles:
-        from toolcrib.sandbox.files.own import own_files
-
-        if self._own_files is None:
-            assert self.layout.root is not None
-            variables = self.configuration.variables
-            sources = {tool.source.path for tool in self.catalog.tools if tool.source.path}
-            sources |= set(self.settings.asset_roots)
-            secrets = [*variables.files, *variables.folders]
-            self._own_files = own_files(self.layout.root, sources, self.database.path, secrets)
-        return self._own_files
-
-    def _load(self) -> Catalog:
-        assembler = Assembler(self.configuration, Lock.read(self.layout.root), self._python)
-        return load_catalog(
-            self.layout, assembler, self._given, ProposeHandler(self.database, assembler)
-        )

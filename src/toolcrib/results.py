@@ -10,6 +10,9 @@ from toolcrib.core.result import Failure, Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import shorten
 from toolcrib.guards import refusals
+from toolcrib.guards.capacity import MAX_SUBAGENTS
+from toolcrib.guards.retries import TimeoutStreaks
+from toolcrib.invocation import Invocation
 from toolcrib.telemetry.screen import Screen
 from toolcrib.telemetry.trail import Trail
 
@@ -54,7 +57,26 @@ def make_failure(error: CallError, tool: Tool | None, screen: Screen) -> Failure
     )
 
 
-def log_if_asked(tool: Tool | None, result: Result) -> None:
+def announce(invocation: Invocation, result: Result, timeouts: TimeoutStreaks) -> None:
+    trail, error = invocation.trail, result.error
+    _log_if_asked(trail.tool, result)
+    facts = {
+        "status": error.code if error else "ok",
+        "reason": error and error.reason,
+        "latency_ms": result.latency_ms,
+        "retry_count": result.retry_count,
+        "workspace": trail.call.caller.workspace,
+        "trace_id": trail.trace_id,
+    }
+    invocation.emit("tool.completed" if result.ok else "tool.failed", facts)
+    if error is not None and error.reason == MAX_SUBAGENTS:
+        invocation.emit("security.subagent.quota_denied", facts)
+    if not trail.duplicate_of and (count := timeouts.escalates(result)):
+        logger.warning("%s has timed out %d times in a row.", result.tool, count)
+        invocation.emit("security.repeated_timeout_failures", {"count": count})
+
+
+def _log_if_asked(tool: Tool | None, result: Result) -> None:
     """A contract's `errors` can name the level at which each is logged."""
     error = result.error
     entry = tool.contract.errors.get(error.code) if tool and error else None

@@ -15,7 +15,6 @@ from toolcrib.core.findings import Finding
 from toolcrib.core.loops import HomeLoop
 from toolcrib.core.result import Messages, Result
 from toolcrib.core.threads import in_thread
-from toolcrib.guards.desk import Desk
 from toolcrib.project import Project
 from toolcrib.telemetry.events import Event
 
@@ -27,23 +26,36 @@ Approver = Callable[[ApprovalRequest], Awaitable[bool | None] | bool | None]
 class Approvals:
     """The calls that wait for a person."""
 
-    def __init__(self, desk: Desk, home: HomeLoop) -> None:
-        self._desk = desk
+    def __init__(self, project: Project, home: HomeLoop) -> None:
+        self._project = project
         self._home = home
 
     async def list(self) -> list[ApprovalRequest]:
-        return await self._home.run(self._desk.waiting())
+        return await self._home.run(self._project.desk.waiting())
 
     async def approve(
-        self, approval_id: str, *, caller: Caller = LOCAL, reason: str | None = None
+        self,
+        approval_id: str,
+        *,
+        caller: Caller = LOCAL,
+        token: str | None = None,
+        reason: str | None = None,
     ) -> None:
-        """Raises `DecisionError` if it is not waiting, or if `caller` may not decide it."""
-        await self._home.run(self._desk.decide(approval_id, True, caller, reason))
+        """Raises `DecisionError` if it is not waiting, or if `caller` may not decide it.
+
+        With a `token`, its bearer decides in place of `caller`.
+        """
+        await self._home.run(self._project.decide(approval_id, True, caller, reason, token))
 
     async def deny(
-        self, approval_id: str, *, caller: Caller = LOCAL, reason: str | None = None
+        self,
+        approval_id: str,
+        *,
+        caller: Caller = LOCAL,
+        token: str | None = None,
+        reason: str | None = None,
     ) -> None:
-        await self._home.run(self._desk.decide(approval_id, False, caller, reason))
+        await self._home.run(self._project.decide(approval_id, False, caller, reason, token))
 
 
 def _asker(approve: Approver) -> Asker:
@@ -71,7 +83,7 @@ class Runtime:
         self._is_closed = False
         self._logged: set[Finding] = set()
         self._ask = None if approve is None else _asker(approve)
-        self.approvals = Approvals(project.desk, self._home)
+        self.approvals = Approvals(project, self._home)
 
     @classmethod
     def open(
@@ -124,6 +136,7 @@ class Runtime:
         """
         from toolcrib.formats.exporting import export
 
+        self._catch_up()
         tools = self._project.pipeline.visible_to(_checked(caller))
         exported = export(tools, format, strict=strict)
         for finding in exported.findings:
@@ -160,6 +173,7 @@ class Runtime:
 
     def describe(self) -> list[dict[str, Any]]:
         """Every tool in every state, as `toolcrib list --json` shows them."""
+        self._catch_up()
         return copy.deepcopy([tool.describe() for tool in self._project.catalog.tools])
 
     def subscribe(self, pattern: str, subscriber: Callable[[Event], object]) -> Callable[[], None]:
@@ -174,7 +188,8 @@ class Runtime:
     async def audit_records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """The last `limit` calls, oldest first, as `toolcrib audit list --json` shows them."""
         self._require_open()
-        return await self._home.run(self._project.audit_records(limit))
+        await self._home.run(self._project.prune())
+        return await self._home.run(self._project.history.latest(limit))
 
     async def aclose(self) -> None:
         """Wait for the calls in flight, then release everything."""
@@ -233,6 +248,11 @@ class Runtime:
         if not isinstance(arguments, dict) and isinstance(arguments, Mapping):
             arguments = dict(arguments)
         return Call(name, arguments, _checked(caller), conversation, key=key, ask=self._ask)
+
+    def _catch_up(self) -> None:
+        switches = self._project.services.switches
+        if switches.is_stale and not self._is_closed:
+            switches.refresh_blocking()
 
     def _require_open(self) -> None:
         if self._is_closed:

@@ -20,8 +20,7 @@ from toolcrib.sandbox.files.places import Places, base_folder
 from toolcrib.sandbox.guard import GuardedCall
 from toolcrib.sandbox.http.credentials import Token
 from toolcrib.sandbox.http.transport import Transport
-from toolcrib.telemetry.events import Events
-from toolcrib.telemetry.masking import SecretMasker
+from toolcrib.services import Services
 from toolcrib.telemetry.screen import Screen
 
 if TYPE_CHECKING:
@@ -44,10 +43,11 @@ class Surroundings:
         variables: Variables,
         own_files: Callable[[], OwnFiles],
         stand_ins: StandIns,
+        services: Services,
     ) -> None:
         self.settings = settings
-        self.events = Events()
-        self.masker = SecretMasker()
+        self.events = services.events
+        self.masker = services.masker
         self.screen = Screen(self.masker, settings.policy.secrets_in_results)
         self.resources = Resources(self.secret, self.screen.text, stand_ins.resources)
         self.access_tokens: dict[tuple[str, ...], Token] = {}
@@ -125,7 +125,6 @@ class Surroundings:
         )
 
     async def aclose(self) -> None:
-        await self.events.drained(5)
         await self.resources.aclose()
         if self._network is not None:
             await self._network.aclose()

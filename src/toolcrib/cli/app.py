@@ -27,8 +27,14 @@ _TASKS = {
     "Control access": {
         **dict.fromkeys(("explain", "grant", "doctor"), "policy"),
         "proposals": "proposals",
+        "token": "tokens",
     },
-    "Be on call": {"approvals": "decisions", "calls": "decisions", "audit": "audit"},
+    "Be on call": {
+        **dict.fromkeys(("status", "disable", "enable"), "on_call"),
+        "approvals": "decisions",
+        "calls": "decisions",
+        "audit": "audit",
+    },
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 

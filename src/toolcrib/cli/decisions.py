@@ -1,11 +1,17 @@
 """`approvals` and `calls`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from toolcrib.cli import options, output
 from toolcrib.cli.options import with_project
 from toolcrib.core.call import Caller
 from toolcrib.core.values import parse_json, to_json
+
+if TYPE_CHECKING:
+    from toolcrib.core.approval import ApprovalRequest
+    from toolcrib.project import Project
 
 
 @click.group()
@@ -41,15 +47,21 @@ def _decision(name: str, state: str, summary: str) -> None:
     @approvals.command(name, help=summary)
     @click.argument("approval_id", metavar="ID")
     @click.option("--reason", metavar="TEXT", help="For the audit log and, if denied, the caller.")
+    @click.option(
+        "--token", envvar="TOOLCRIB_TOKEN", help="Decide as its bearer. Or TOOLCRIB_TOKEN."
+    )
     @options.as_json
     @options.with_caller
-    def command(approval_id: str, reason: str | None, caller: Caller, as_json: bool) -> None:
-        request = with_project(
-            lambda project: project.desk.decide(approval_id, state == "approved", caller, reason),
-            with_tools=False,
-        )
+    def command(
+        approval_id: str, reason: str | None, token: str | None, caller: Caller, as_json: bool
+    ) -> None:
+        async def work(project: "Project") -> tuple["ApprovalRequest", Caller]:
+            decided = await project.decide(approval_id, state == "approved", caller, reason, token)
+            return decided, await project.authentication.bearer_of(token) if token else caller
+
+        request, decider = with_project(work, with_tools=False)
         if as_json:
-            output.json_value(request.to_dict() | {"state": state, "decided_by": caller.id})
+            output.json_value(request.to_dict() | {"state": state, "decided_by": decider.id})
         else:
             output.line(
                 f"{state.capitalize()}: {request.tool} {to_json(request.args)}, "

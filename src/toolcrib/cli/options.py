@@ -2,8 +2,10 @@
 
 import functools
 import gc
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,6 +13,7 @@ import click
 
 from toolcrib.cli.streams import own_stdout
 from toolcrib.core.call import Caller
+from toolcrib.core.clock import now_ms
 
 if TYPE_CHECKING:
     from toolcrib.project import Project
@@ -32,6 +35,29 @@ class GlobalOptions:
 GLOBAL = GlobalOptions()
 
 
+def duration_ms(_context: object, _parameter: object, text: str | None) -> int | None:
+    """An option's callback, for 90s, 15m, 24h or 30d."""
+    from toolcrib.documents import contract_keys
+
+    if text is not None and not re.fullmatch(r"[1-9]\d{0,5}(ms|s|m|h|d)", text):
+        raise click.BadParameter("expected a duration such as 90s, 15m, 24h or 30d.")
+    return None if text is None else contract_keys.duration_ms(text)
+
+
+def moment_ms(_context: object, _parameter: object, text: str | None) -> int | None:
+    """An option's callback, for a time, or a duration back from now."""
+    if text is None or re.fullmatch(r"\d+[a-z]+", text):
+        ago = duration_ms(None, None, text)
+        return None if ago is None else now_ms() - ago
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            "expected a time such as 2026-03-01T09:30, or an age such as 2h."
+        ) from None
+    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+
+
 def with_caller(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that say who is calling, and pass them on as `caller`."""
 
@@ -39,17 +65,19 @@ def with_caller(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--role", "roles", multiple=True, metavar="ROLE", help="A role. Repeats.")
     @click.option("--scope", "scopes", multiple=True, metavar="SCOPE", help="A scope. Repeats.")
     @click.option("--segment", metavar="NAME", help="The caller's customer segment.")
+    @click.option("--workspace", metavar="NAME", help="The caller's team or tenant.")
     @functools.wraps(command)
     def wrapper(
         caller: str,
         roles: tuple[str, ...],
         scopes: tuple[str, ...],
         segment: str | None,
+        workspace: str | None,
         **others: Any,
     ) -> None:
         if not caller.strip():
             raise click.BadParameter("it must not be blank.", param_hint="--caller")
-        command(caller=Caller(caller, roles, scopes, segment), **others)
+        command(caller=Caller(caller, roles, scopes, segment, workspace), **others)
 
     return wrapper
 

@@ -19,7 +19,8 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
     **dict.fromkeys(("active", "ok", "pass", "would_allow"), "green"),
     **dict.fromkeys(
-        ("draft", "missing_requirements", "warning", "asks", "unknown", "L3", "L4"), "yellow"
+        ("draft", "missing_requirements", "warning", "asks", "disabled", "unknown", "L3", "L4"),
+        "yellow",
     ),
     **dict.fromkeys(("unavailable", "error", "FAIL", "L5", "refused", "would_refuse"), "red"),
 }

@@ -1,8 +1,7 @@
 """`serve`."""
 
-import contextlib
+import os
 import signal
-from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
 import click
@@ -11,58 +10,123 @@ from toolcrib.cli import options, output
 from toolcrib.cli.catalog import NO_TOOLS
 from toolcrib.cli.options import with_project
 from toolcrib.cli.streams import claim_for_protocol
-from toolcrib.core.call import Caller
-from toolcrib.core.limits import MIB
+from toolcrib.core.call import LOCAL, Caller
 
 if TYPE_CHECKING:
+    import socket
+
     from toolcrib.project import Project
 
 _WITHHELD_SHOWN = 20
 
 
 @click.command()
-@click.option("--http", metavar="HOST:PORT", help="Serve at /mcp on this loopback address.")
+@click.option("--http", metavar="HOST:PORT", help="Serve MCP at /mcp, and POST /tools/NAME.")
 @click.option("--search", is_flag=True, help="Offer just a search tool and a call tool.")
+@click.option("--watch", is_flag=True, help="Reload when a file changes, as on SIGHUP.")
+@click.option(
+    "--require",
+    "required",
+    multiple=True,
+    metavar="GLOB",
+    help="Exit unless these tools are active. Repeats.",
+)
+@click.option(
+    "--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Processes, with --http."
+)
 @options.with_caller
-def serve(http: str | None, search: bool, caller: Caller) -> None:
+def serve(
+    http: str | None,
+    search: bool,
+    watch: bool,
+    required: tuple[str, ...],
+    workers: int,
+    caller: Caller,
+) -> None:
     """Serve the active tools over MCP, on stdio unless --http is given."""
+    if workers > 1 and not (http and os.name == "posix"):
+        raise click.UsageError("--workers needs --http, and does not work on Windows.")
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     wire = None if http else claim_for_protocol()
+    from toolcrib.serve import upkeep as duties
     from toolcrib.serve.server import build_server
 
-    async def work(project: "Project") -> None:
-        server = build_server(project, caller, by_search=search)
-        # Roomy enough that the pipeline, which names the limit, refuses most oversized calls.
-        largest_message = 2 * project.settings.limits.max_input_bytes + MIB
-        if wire is not None:
-            from toolcrib.serve.stdio import serve_stdio
+    async def on_stdio(project: "Project") -> None:
+        from toolcrib.serve.stdio import serve_stdio
 
+        assert wire is not None
+        duties.require(required, project.pipeline.loaded)
+        upkeep = duties.Upkeep(project, required, watches=watch)
+        server = build_server(project, caller, upkeep.changes, by_search=search)
+        async with upkeep.running():
             _announce(project, caller, "stdio")
-            await _until_signalled(serve_stdio(server, *wire, largest_message))
-        else:
-            from toolcrib.serve.http import endpoint, listen, serve_http
+            await serve_stdio(server, *wire, project.settings.limits.max_message_bytes, upkeep)
 
-            with listen(http or "") as listener:
-                _announce(project, caller, endpoint(listener))
-                await serve_http(server, listener, largest_message)
+    async def on_http(project: "Project") -> "socket.socket | None":
+        """Gives the socket if it is for workers to serve."""
+        from toolcrib.serve.app import App
+        from toolcrib.serve.gate import Gate
+        from toolcrib.serve.http import serve_http
+        from toolcrib.serve.listening import loopback_host, origin_of
+        from toolcrib.serve.workers import inherited_listener
 
-    with_project(work)
+        duties.require(required, project.pipeline.loaded)
+        inherited = inherited_listener()
+        listener = inherited or await _listen(project, http or "", caller)
+        place = f"{origin_of(listener)}/mcp"
+        if workers > 1 and inherited is None:
+            _announce(project, caller, place)
+            return listener
+        upkeep = duties.Upkeep(project, required, watches=watch)
+        server = build_server(project, caller, upkeep.changes, by_search=search)
+        # The next request of a session may reach another worker.
+        has_sessions = project.settings.serving.sessions and workers == 1
+        app = App(
+            project,
+            server,
+            caller,
+            Gate(project, loopback_host(listener)),
+            has_sessions=has_sessions,
+        )
+        with listener:
+            async with upkeep.running():
+                if inherited is None:
+                    _announce(project, caller, place)
+                await serve_http(app, listener, upkeep)
+        return None
+
+    if http is None:
+        with_project(on_stdio)
+    elif listener := with_project(on_http):
+        from toolcrib.serve.workers import supervise
+
+        with listener:
+            supervise(listener, workers, output.note)
 
 
-async def _until_signalled(serving: Awaitable[None]) -> None:
-    """Cancel the calls in flight on SIGTERM, so that each still gets its audit record."""
-    import asyncio
+async def _listen(project: "Project", address: str, caller: Caller) -> "socket.socket":
+    from toolcrib.serve.listening import listen
 
-    task = asyncio.ensure_future(serving)
-    with contextlib.suppress(NotImplementedError):  # Windows has no such handlers
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    with contextlib.suppress(asyncio.CancelledError):
-        await task
+    # While the state is away it is not known; until it is, every request is refused.
+    has_tokens = project.services.switches.has_tokens
+    is_guarded = project.settings.issuer is not None or has_tokens is not False
+    if caller != LOCAL and (project.settings.issuer or has_tokens):
+        raise click.UsageError(
+            "With authentication, tokens say who calls. Leave out --caller and --role."
+        )
+    return listen(address, is_guarded=is_guarded)
 
 
 def _announce(project: "Project", caller: Caller, place: str) -> None:
     catalog = project.catalog
-    visible = len(project.pipeline.visible_to(caller))
+    needs_token = place != "stdio" and (
+        project.settings.issuer or project.services.switches.has_tokens
+    )
+    visible = len(catalog.active if needs_token else project.pipeline.visible_to(caller))
     output.note(f"Serving {output.count(visible, 'tool')} on {place}")
+    if needs_token:
+        output.note("Requests need a token.")
     if hidden := len(catalog.active) - visible:
         output.note(
             f"Not for this caller or environment: {output.count(hidden, 'more tool')}; see --role."

@@ -123,6 +123,8 @@ class Call:
     is_key_implied: bool = False
     """It comes from a provider's call id, so a model's repeat of the call will have another."""
     step: StepOf | None = None
+    trace: Mapping[str, Any] | None = None
+    """Holds the caller's `traceparent`, and perhaps its `tracestate`."""
 
     @property
     def is_by_person(self) -> bool:

@@ -45,6 +45,13 @@ GUIDANCE: dict[str, str] = {
     Code.TOOL_ERROR: "If the message points to the arguments, correct them; else tell the user.",
 }
 
+# The runtime did its job: these do not count towards a tool's error rate.
+REFUSALS = frozenset(
+    {
+        *(Code.VALIDATION_ERROR, Code.NOT_FOUND, Code.PERMISSION_DENIED, Code.PRECONDITION_FAILED),
+        *(Code.APPROVAL_REQUIRED, Code.RATE_LIMITED, Code.DUPLICATE, Code.CANCELLED),
+    }
+)
 RETRYABLE = frozenset({Code.RATE_LIMITED, Code.OVERLOADED, Code.TIMEOUT, Code.DEPENDENCY_DOWN})
 
 
@@ -96,6 +103,18 @@ class ProjectError(Exception):
 
 class StoreError(Exception):
     """The state database could not be read or written."""
+
+
+class AuthenticationError(Exception):
+    """A token is not accepted. The message may be shown to its bearer."""
+
+    def __init__(self, message: str, lacking_scopes: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.lacking_scopes = lacking_scopes
+
+
+class IssuerError(Exception):
+    """The issuer's keys cannot be had, so a token can be neither accepted nor refused."""
 
 
 class ToolError(CallError):

@@ -22,3 +22,8 @@ class Limits:
     js_statements: int = 50_000_000
     max_call_depth: int = 8
     max_subagents: int = 3
+
+    @property
+    def max_message_bytes(self) -> int:
+        """Roomy enough that the pipeline, which names the limit, refuses most oversized calls."""
+        return 2 * self.max_input_bytes + MIB

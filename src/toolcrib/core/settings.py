@@ -89,6 +89,35 @@ class Model:
 
 
 @dataclass(frozen=True, slots=True)
+class Issuer:
+    """Whose JWTs are accepted."""
+
+    url: str
+    audience: tuple[str, ...]
+    jwks_url: str | None = None
+    resource: str | None = None
+    required_scopes: tuple[str, ...] = ()
+    claims: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Serving:
+    allowed_hosts: tuple[str, ...] = ()
+    allowed_origins: tuple[str, ...] = ()
+    sessions: bool = True
+    drain_seconds: float = 25
+    log_calls: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Alerting:
+    webhook: str | None = field(default=None, repr=False)
+    error_rate: float = 0.05
+    min_calls: int = 20
+    window_seconds: float = 300
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     root: Path | None = None
     """The project's folder; None when there is no project."""
@@ -101,6 +130,9 @@ class Settings:
     policy: Policy = field(default_factory=Policy)
     grants: tuple[Grant, ...] = ()
     limits: Limits = field(default_factory=Limits)
+    issuer: Issuer | None = None
+    serving: Serving = field(default_factory=Serving)
+    alerting: Alerting = field(default_factory=Alerting)
     state_url: str = ""
     retention_ms: int = 30 * DAY_MS
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -25,6 +25,7 @@ class State(StrEnum):
     MISSING_REQUIREMENTS = "missing_requirements"
     UNBOUND = "unbound"
     PREVIEW = "preview"
+    DISABLED = "disabled"
     UNAVAILABLE = "unavailable"
 
 

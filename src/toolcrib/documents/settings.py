@@ -12,12 +12,13 @@ from toolcrib.core.errors import ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
 from toolcrib.core.placeholders import UnsetVariableError, expand
-from toolcrib.core.settings import SETTINGS_FILE, Model, Settings
+from toolcrib.core.settings import SETTINGS_FILE, Alerting, Model, Settings
 from toolcrib.core.values import Location, leaves, names, to_json
 from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.document import Document
 from toolcrib.documents.policy_tables import PolicyTables
 from toolcrib.documents.shapes import shape
+from toolcrib.documents.team_tables import read_issuer, read_serving
 from toolcrib.documents.text import TextFile, UnreadableError, naming_paste_damage, read_text
 from toolcrib.documents.toml_text import read_toml
 from toolcrib.documents.variables import Variables, read_dotenv
@@ -163,6 +164,9 @@ class _Reader:
             policy=tables.policy(table.get("policy", {})),
             grants=tuple(tables.grant(*each) for each in enumerate(table.get("grants", ()))),
             limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
+            issuer=read_issuer(table.get("auth"), self._refuse),
+            serving=read_serving(table.get("serve", {}), self._refuse),
+            alerting=Alerting(**table.get("alerts", {})),
             retention_ms=round(table.get("state", {}).get("retention_days", 30) * DAY_MS),
             state_url=table.get("state", {}).get("url", ""),
             overrides={

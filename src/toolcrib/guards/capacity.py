@@ -82,12 +82,21 @@ class Capacity:
             self._by_conversation[conversation] -= 1
             if not self._by_conversation[conversation]:
                 del self._by_conversation[conversation]
+        self._admit_next()
+
+    def resize(self, limits: Limits) -> None:
+        self._limits = limits
+        while self._admit_next():
+            pass
+
+    def _admit_next(self) -> bool:
         for turn, waiter in self._waiting.items():
             if not turn.cancelled() and self._has_room(waiter):
                 del self._waiting[turn]
                 self._take(waiter)
                 turn.set_result(None)
-                return
+                return True
+        return False
 
     def _has_room(self, conversation: Hashable | None) -> bool:
         return self._running < self._limits.max_concurrency and not self._is_capped(conversation)

@@ -1,4 +1,4 @@
-"""What people decide after a call has been answered: approvals, and writes of unknown outcome."""
+"""What people decide while tools are served: approvals, unknown outcomes, disabled tools."""
 
 import json
 from collections.abc import Callable
@@ -27,8 +27,16 @@ class Desk:
         )
 
     async def decide(
-        self, approval_id: str, approves: bool, caller: Caller, reason: str | None
+        self,
+        approval_id: str,
+        approves: bool,
+        caller: Caller,
+        reason: str | None,
+        *,
+        is_believed: bool = True,
     ) -> ApprovalRequest:
+        """A caller is not believed if tokens are in use and they showed none."""
+
         def work(transaction: Transaction) -> Row | str:
             row = first(
                 transaction, "approval_by_id", {"id": well_formed(approval_id), "now": now_ms()}
@@ -36,6 +44,8 @@ class Desk:
             if row is None or row["state"] != approvals.PENDING:
                 return f"No request '{approval_id}' is waiting. It may be decided, used or expired."
             roles = approvals.as_request(row).by
+            if roles is not None and not is_believed:
+                return "Authentication is set up, so deciding this needs a token. Give --token."
             if roles is not None and well_formed(caller.id) == row["caller"]:
                 return f"'{caller.id}' made this request, so someone else must decide it."
             if roles is not None and not set(roles) & set(caller.roles):
@@ -79,6 +89,19 @@ class Desk:
         await self._act(
             "calls.applied" if applied else "calls.not_applied", request_id, caller, reason, work
         )
+
+    async def switch(self, name: str, is_on: bool, caller: Caller, reason: str | None) -> None:
+        values = {
+            "tool_name": name,
+            "caller": well_formed(caller.id),
+            "reason": reason and well_formed(reason),
+        }
+
+        def work(transaction: Transaction) -> Row:
+            transaction.run("enable_tool" if is_on else "disable_tool", values | {"now": now_ms()})
+            return values
+
+        await self._act("tool.enable" if is_on else "tool.disable", name, caller, reason, work)
 
     async def _act(
         self,

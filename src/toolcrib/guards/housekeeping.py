@@ -18,7 +18,7 @@ _BATCHES_WHEN_CLOSING = 10
 class Housekeeping:
     def __init__(self, database: Database, retention_ms: int) -> None:
         self._database = database
-        self._retention_ms = retention_ms
+        self.retention_ms = retention_ms
         self._due = 0.0
         self._task: asyncio.Task[None] | None = None
         self._batches_left: int | None = None
@@ -26,7 +26,7 @@ class Housekeeping:
     def start_if_due(self) -> None:
         now = time.monotonic()
         if now >= self._due and (self._task is None or self._task.done()):
-            self._due = now + min(max(self._retention_ms / 1000, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+            self._due = now + min(max(self.retention_ms / 1000, _SHORTEST_PAUSE), _LONGEST_PAUSE)
             self._task = asyncio.create_task(self._prune())
 
     async def finish(self) -> None:
@@ -39,7 +39,7 @@ class Housekeeping:
         try:
             # A durable write is one that runs off the event loop.
             while await self._database.write(
-                lambda tx: retention.prune(tx, self._retention_ms), durable=True
+                lambda tx: retention.prune(tx, self.retention_ms), durable=True
             ):
                 if self._batches_left is not None:
                     self._batches_left -= 1

@@ -185,7 +185,7 @@ class Assembler:
             grant,
             report,
             expand_if_set,
-            self.python.import_function,
+            (declared.kept_code or self.python).import_function,
             others,
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from toolcrib.core.assets import Asset
 from toolcrib.core.capabilities import Effect
@@ -13,6 +13,9 @@ from toolcrib.core.settings import Grant, Settings
 from toolcrib.core.tool import Handler, Need, Source, Tool
 from toolcrib.core.values import Location, pointer
 from toolcrib.documents.document import Document
+
+if TYPE_CHECKING:
+    from toolcrib.kinds.python.discovery import PythonCode
 
 
 class Reporter(Protocol):
@@ -95,6 +98,8 @@ class Declaration:
     has_preview: bool = False
     """If it is broken, a call shows the fault."""
     is_built_in: bool = False
+    kept_code: "PythonCode | None" = None
+    """The project's Python as it was, for a last good version."""
     takes_run_options: bool = False
     """Its own binder reads a `run` that holds only such keys as `cwd`."""
 

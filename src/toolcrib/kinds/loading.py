@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolcrib.catalog import Catalog
@@ -22,9 +22,18 @@ from toolcrib.kinds.python.handlers import attach_handlers
 from toolcrib.kinds.registry import TEXT_FORMATS, Reading
 
 
-def load_catalog(
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """What a project's files say, before its settings are applied."""
+
+    declared: Sequence[Declaration] = ()
+    assets: Sequence[Asset] = ()
+    findings: Sequence[Finding] = ()
+
+
+def read_contents(
     layout: Layout, assembler: Assembler, given: Iterable[object], propose: Handler
-) -> Catalog:
+) -> Contents:
     python, settings = assembler.python, assembler.settings
     python.forget_findings()
     declared = python.read_given(given)
@@ -47,9 +56,13 @@ def load_catalog(
         proposes = propose if settings.policy.allow_proposals else None
         declared += [*of_assets, *declare_built_ins(bool(assets or of_assets), proposes)]
     declared, orphans = attach_handlers(declared, python.handlers)
-    assembled = _Assembly(list(_mark_clashes(declared)), assembler).everything()
-    findings += [finding for _, found in assembled for finding in found]
-    return Catalog((tool for tool, _ in assembled), [*findings, *orphans], assets)
+    return Contents(declared, assets, [*findings, *orphans])
+
+
+def assemble_catalog(contents: Contents, assembler: Assembler) -> Catalog:
+    assembled = _Assembly(list(_mark_clashes(contents.declared)), assembler).everything()
+    findings = [*contents.findings, *(finding for _, found in assembled for finding in found)]
+    return Catalog((tool for tool, _ in assembled), findings, contents.assets)
 
 
 def assemble_alone(declared: Declaration, assembler: Assembler) -> tuple[Tool, list[Finding]]:

@@ -17,6 +17,7 @@ _WHY_NOT = {
     State.DRAFT: "is a draft that has not been published",
     State.MISSING_REQUIREMENTS: "lacks a setting or a grant that it needs",
     State.UNBOUND: "has no implementation",
+    State.DISABLED: "has been disabled by an operator",
     State.UNAVAILABLE: "is unavailable",
 }
 

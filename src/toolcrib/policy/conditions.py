@@ -11,7 +11,7 @@ from typing import Any
 from toolcrib.core.call import Caller
 from toolcrib.core.names import did_you_mean
 
-CALLER_FIELDS = ("id", "roles", "scopes", "segment")
+CALLER_FIELDS = ("id", "roles", "scopes", "segment", "workspace")
 
 _FUNCTIONS = frozenset(
     """bool bytes contains double duration dyn endsWith getDate getDayOfMonth getDayOfWeek
@@ -81,7 +81,13 @@ def compiled(source: str) -> Condition:
 
 def caller_values(caller: Caller) -> dict[str, Any]:
     roles, scopes = list(caller.roles), list(caller.scopes)
-    return {"id": caller.id, "roles": roles, "scopes": scopes, "segment": caller.segment}
+    return {
+        "id": caller.id,
+        "roles": roles,
+        "scopes": scopes,
+        "segment": caller.segment,
+        "workspace": caller.workspace,
+    }
 
 
 def _require_known(

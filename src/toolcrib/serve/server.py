@@ -3,12 +3,14 @@
 import base64
 import bisect
 import contextlib
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
 from typing import Any
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -21,19 +23,39 @@ from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
 from toolcrib.serve import progress, search
 from toolcrib.serve.assets import AssetHandlers
+from toolcrib.serve.changes import Changes
 from toolcrib.serve.elicitation import Elicitation
+from toolcrib.serve.gate import BEARER, header_key
 
 # Some clients read only the first page, and no provider takes many more tools than this.
 _PAGE_SIZE = 200
+_INDEXES_KEPT = 16
 _CURSOR_MARK = "after:"
 
 Request = ServerRequestContext[Any, Any]
 
 
-def build_server(project: Project, caller: Caller, *, by_search: bool = False) -> Server[Any]:
-    handlers = (_SearchHandlers if by_search else _Handlers)(project, caller)
-    assets = AssetHandlers(project, lambda _request: caller)
-    return Server(
+class _Server(Server[Any]):
+    def create_initialization_options(
+        self, *_arguments: Any, **_options: Any
+    ) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(True, True, True))
+
+
+def build_server(
+    project: Project, caller: Caller, changes: Changes, *, by_search: bool = False
+) -> Server[Any]:
+    """`caller` is who calls when no token says."""
+
+    def caller_of(request: Request) -> Caller:
+        bearer: Caller | None = (
+            request.request.scope.get(BEARER) if request.request is not None else None
+        )
+        return bearer or caller
+
+    handlers = (_SearchHandlers if by_search else _Handlers)(project, caller_of)
+    assets = AssetHandlers(project, caller_of)
+    server = _Server(
         "toolcrib",
         version=VERSION,
         on_list_tools=handlers.list_tools,
@@ -45,13 +67,19 @@ def build_server(project: Project, caller: Caller, *, by_search: bool = False) -
         on_read_resource=assets.read_resource,
         # Without this, the SDK lists every tool on each HTTP call.
         get_tool_input_schema=handlers.input_schema,
+        on_subscriptions_listen=changes.listen,
     )
+    server.add_notification_handler(
+        "notifications/initialized", types.NotificationParams, changes.welcome
+    )
+    server.middleware.clear()  # the pipeline makes the spans
+    return server
 
 
 class _Handlers:
-    def __init__(self, project: Project, caller: Caller) -> None:
+    def __init__(self, project: Project, caller_of: Callable[[Request], Caller]) -> None:
         self._project = project
-        self._caller = caller
+        self._caller_of = caller_of
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         tool = self._project.catalog.find(name)
@@ -60,7 +88,7 @@ class _Handlers:
     async def list_tools(
         self, request: Request, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        tools = self._project.pipeline.visible_to(self._caller)
+        tools = self._project.pipeline.visible_to(self._caller_of(request))
         start = 0
         if params is not None and params.cursor:
             start = bisect.bisect_right(tools, _read_cursor(params.cursor), key=lambda t: t.name)
@@ -85,7 +113,10 @@ class _Handlers:
         self, name: str, arguments: Any, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         conversation = _meta_text(request, "toolcrib/conversation")
-        call = Call(name, arguments, self._caller, conversation, "mcp", key=_key(request))
+        call = Call(
+            name, arguments, self._caller_of(request), conversation, "mcp", key=_key(request)
+        )
+        call.trace = _trace(request)
         pipeline = self._project.pipeline
         tool = pipeline.catalog.find(name)
         elicitation = None
@@ -114,8 +145,11 @@ class _Handlers:
 
 class _SearchHandlers(_Handlers):
     @cached_property
-    def _index(self) -> search.ToolIndex:
-        return search.ToolIndex(self._project.pipeline.visible_to(self._caller))
+    def _indexes(self) -> Callable[[object, Caller], search.ToolIndex]:
+        """One for each catalog and caller."""
+        return lru_cache(_INDEXES_KEPT)(
+            lambda _, caller: search.ToolIndex(self._project.pipeline.visible_to(caller))
+        )
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         return search.DEFINITIONS.get(name, {}).get("inputSchema")
@@ -138,7 +172,7 @@ class _SearchHandlers(_Handlers):
             return types.CallToolResult.model_validate(mcp_format.error_result(failure))
         if params.name == search.CALL:
             return await self._run(given["name"], given.get("arguments"), request, params)
-        found = self._index.find(
+        found = self._indexes(self._project.catalog, self._caller_of(request)).find(
             given["query"], int(given["limit"]), objects_only=_is_legacy(request)
         )
         text = types.TextContent(text=to_json(found))
@@ -152,9 +186,14 @@ def _is_legacy(request: Request) -> bool:
 def _key(request: Request) -> str | None:
     key = _meta_text(request, "toolcrib/idempotency-key")
     if key is None and request.request is not None:
-        header: str | None = request.request.headers.get("idempotency-key")
-        return header and header.strip('"')  # the header's standard form has quotes
+        return header_key(request.request.headers)
     return key
+
+
+def _trace(request: Request) -> Mapping[str, Any] | None:
+    if request.meta and "traceparent" in request.meta:
+        return request.meta
+    return request.request.headers if request.request is not None else None
 
 
 def _meta_text(request: Request, key: str) -> str | None:

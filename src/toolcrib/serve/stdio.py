@@ -11,6 +11,7 @@ import queue
 import re
 import threading
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, BinaryIO, Self
 
 import anyio
@@ -19,6 +20,8 @@ from mcp.server.lowlevel import Server
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 from pydantic import ValidationError
 
+from toolcrib.serve.upkeep import Upkeep
+
 # Lines read ahead of the server; beyond this the client's writes block.
 _READ_AHEAD = 64
 _ID_BEFORE_PARAMS = re.compile(rb'\s*\{[^{\[]*?"id"\s*:\s*(-?\d{1,18}|"[\w.:-]{1,128}")')
@@ -26,12 +29,20 @@ _ID_AT_THE_END = re.compile(rb'"id"\s*:\s*(-?\d{1,18}|"[\w.:-]{1,128}")[^{}\[\]]
 
 
 async def serve_stdio(
-    server: Server[Any], source: BinaryIO, sink: BinaryIO, longest_line: int
+    server: Server[Any], source: BinaryIO, sink: BinaryIO, longest_line: int, upkeep: Upkeep
 ) -> None:
     outgoing = _Outgoing(sink)
+    incoming = _Incoming(source, outgoing, longest_line, upkeep.changes.listen.close)
+    serving = asyncio.create_task(
+        server.run(incoming, outgoing, server.create_initialization_options())
+    )
+    serving.add_done_callback(lambda _: upkeep.stop())
     try:
-        incoming = _Incoming(source, outgoing, longest_line)
-        await server.run(incoming, outgoing, server.create_initialization_options())
+        await upkeep.stopping.wait()
+        incoming.end()
+        await upkeep.drain(serving)
+        with contextlib.suppress(asyncio.CancelledError):
+            await serving
     finally:
         await outgoing.flush()
 
@@ -100,7 +111,11 @@ class _Outgoing(_Stream):
 
 
 class _Incoming(_Stream):
-    def __init__(self, source: BinaryIO, outgoing: _Outgoing, longest_line: int) -> None:
+    def __init__(
+        self, source: BinaryIO, outgoing: _Outgoing, longest_line: int, on_end: Callable[[], None]
+    ) -> None:
+        self._on_end = on_end
+        self._has_ended = False
         self._source = source
         self._outgoing = outgoing
         self._longest_line = longest_line
@@ -109,12 +124,18 @@ class _Incoming(_Stream):
         self._room = threading.Semaphore(_READ_AHEAD)
         threading.Thread(target=self._read_lines, daemon=True).start()
 
+    def end(self) -> None:
+        self._lines.put_nowait(b"")
+
     async def receive(self) -> SessionMessage:
-        while line := await self._lines.get():
+        while not self._has_ended and (line := await self._lines.get()):
             self._room.release()
             if not line.isspace() and (message := self._decode(line)):
                 return message
-        self._lines.put_nowait(b"")  # the end of input stays, for the next reader too
+        if not self._has_ended:
+            self._has_ended = True
+            # A subscription never ends by itself. One that was just read needs a moment to start.
+            self._loop.call_later(0.05, self._on_end)
         question = await self._outgoing.next_hopeless_question()
         if question is None:
             raise anyio.EndOfStream

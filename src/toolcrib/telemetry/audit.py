@@ -6,13 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 from toolcrib.core.call import Call, Caller
-from toolcrib.core.clock import iso_time, now_ms
+from toolcrib.core.clock import now_ms
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import Code
 from toolcrib.core.result import Result
-from toolcrib.core.values import parse_json, to_json, well_formed
+from toolcrib.core.values import to_json, well_formed
 from toolcrib.store import chain
-from toolcrib.store.database import Database, Row, Transaction
+from toolcrib.store.database import Database, Transaction
 from toolcrib.telemetry.masking import SecretMasker
 from toolcrib.telemetry.redaction import needs_redaction, redact
 from toolcrib.telemetry.trail import Trail, new_request_id
@@ -29,7 +29,7 @@ class AuditLog:
     def __init__(self, database: Database, masker: SecretMasker, largest_payload: int) -> None:
         self._database = database
         self._masker = masker
-        self._largest_payload = largest_payload
+        self.largest_payload = largest_payload
 
     def intent_entry(self, trail: Trail) -> Entry:
         """Says that a write is about to start."""
@@ -70,19 +70,6 @@ class AuditLog:
             record, self._payload({"args": subject | {"reason": reason}, "message": refusal})
         )
 
-    async def latest(self, limit: int | None = None) -> list[dict[str, Any]]:
-        """The last `limit` calls, oldest first."""
-        most = {"most": 2**62 if limit is None else min(max(limit, 0), 2**62)}
-        found = await self._database.read(
-            lambda tx: list(map(_view, tx.rows("latest_calls", most)))
-        )
-        return found[::-1]
-
-    async def verify(
-        self, progress: Callable[[int], None] | None = None, earlier: chain.Checkpoint | None = None
-    ) -> chain.Verification:
-        return await self._database.read(lambda tx: chain.verify(tx, progress, earlier or {}))
-
     def close(self) -> None:
         self._database.close(chain.seal)
 
@@ -107,6 +94,7 @@ class AuditLog:
             "channel": call.channel,
             "provider_call_id": call.provider_call_id and self._label(call.provider_call_id),
             "parent_id": call.parent and call.parent.request_id,
+            "trace_id": trail.trace_id,
             "test": call.trial is not None,
             "step": trail.step,
             "approval": trail.approval,
@@ -146,7 +134,7 @@ class AuditLog:
         if password_keys:  # before abridging, which would turn them into text
             payload = redact(payload, password_keys)
             text = to_json(payload)
-        if len(text) > self._largest_payload:
+        if len(text) > self.largest_payload:
             payload = {k: part if k == "targets" else _abridge(part) for k, part in payload.items()}
             text = to_json(payload)
         if needs_redaction(text):
@@ -184,32 +172,3 @@ def _abridge(value: Any) -> Any:
         kept = {_abridge(key): _abridge(value[key]) for key in list(value)[:_ABRIDGED_ITEMS]}
         return kept | ({"…": f"[{len(value):,} entries]"} if len(value) > _ABRIDGED_ITEMS else {})
     return value
-
-
-def _view(row: Row) -> dict[str, Any]:
-    payload = _members(row["payload"])
-    payload.pop("salt", None)
-    details = _members(row["details"])
-    for verdict, target in zip(
-        details.get("decisions", ()), payload.pop("targets", ()), strict=False
-    ):
-        verdict["target"] = target
-    return {
-        "request_id": row["request_id"],
-        "time": iso_time(row["at"]),
-        "tool_name": row["tool_name"],
-        "caller": row["caller"],
-        "status": row["status"],
-        "latency_ms": row["latency_us"] / 1000,
-        **details,
-        "args": None,
-        **payload,
-    }
-
-
-def _members(stored: Any) -> dict[str, Any]:
-    """A damaged record is still listed; `verify` is what reports it."""
-    try:
-        return dict(parse_json(stored))
-    except (ValueError, TypeError):
-        return {}

@@ -33,6 +33,7 @@ _SHAPES: dict[str, tuple[tuple[str, ...], str]] = {
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
         rf"{_START}(?:gh[pousr]|github_pat)_\w{{30,}}+",
     ),
+    "toolcrib_token": (("tcrib_",), rf"{_START}tcrib_[\w-]{{40,}}+"),
     "gitlab_token": (("glpat-",), rf"{_START}glpat-[\w-]{{20,}}+"),
     "slack_token": (("xox", "xapp-"), rf"{_START}(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{{10,}}+"),
     "slack_webhook": (

@@ -54,7 +54,12 @@ SELECT * FROM audit WHERE at BETWEEN :since AND :until AND kind = 'call' AND det
 ORDER BY id;
 
 -- name: calls_after
-SELECT * FROM audit WHERE id > :id AND kind IN ('call', 'action') ORDER BY id LIMIT :most;
+SELECT * FROM audit AS record
+WHERE id > :id AND (kind IN ('call', 'action') OR (:with_intents = 1 AND kind = 'intent' AND NOT EXISTS (
+    SELECT 1 FROM audit AS ending
+    WHERE ending.request_id = record.request_id AND ending.kind = 'call'
+)))
+ORDER BY id LIMIT :most;
 
 -- name: last_record
 SELECT id FROM audit ORDER BY id DESC LIMIT 1;

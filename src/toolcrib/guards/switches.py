@@ -1,0 +1,78 @@
+"""What operators switch while servers run, as this process last read it from the state."""
+
+import asyncio
+import logging
+import shlex
+import time
+from collections.abc import Mapping
+
+from toolcrib.core.clock import iso_time
+from toolcrib.core.errors import StoreError
+from toolcrib.store.database import Database, Transaction, first
+
+logger = logging.getLogger("toolcrib")
+
+FRESH_SECONDS = 0.5
+"""How old a reading may be when a call relies on it."""
+
+
+class Switches:
+    def __init__(self, database: Database) -> None:
+        self.disabled: Mapping[str, str] = {}
+        """Why each is. It is a new object only when it has changed."""
+        self.has_tokens: bool | None = None
+        """None until the state could be read."""
+        self._database = database
+        self._fresh_until = 0.0
+        self._reading: asyncio.Task[None] | None = None
+
+    @property
+    def is_stale(self) -> bool:
+        return time.monotonic() > self._fresh_until
+
+    def expire(self) -> None:
+        self._fresh_until, self._reading = 0.0, None
+
+    async def refresh(self) -> None:
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(self._refresh())
+        await asyncio.shield(self._reading)
+
+    def refresh_blocking(self) -> None:
+        started = time.monotonic()
+        try:
+            self._take(
+                self._database.read_blocking(_read) if self._database.exists else ({}, False),
+                started,
+            )
+        except StoreError as error:
+            self._keep(error)
+
+    async def _refresh(self) -> None:
+        started = time.monotonic()
+        try:
+            self._take(
+                await self._database.read(_read) if self._database.exists else ({}, False), started
+            )
+        except StoreError as error:
+            self._keep(error)
+
+    def _take(self, reading: tuple[dict[str, str], bool], started: float) -> None:
+        if reading[0] != self.disabled:
+            self.disabled = reading[0]
+        self.has_tokens, self._fresh_until = reading[1], started + FRESH_SECONDS
+
+    def _keep(self, error: StoreError) -> None:
+        """A call that cannot be audited is refused anyway."""
+        logger.debug("The state could not be read: %s", error)
+        self._fresh_until = time.monotonic() + FRESH_SECONDS
+
+
+def _read(transaction: Transaction) -> tuple[dict[str, str], bool]:
+    disabled = {
+        row["tool_name"]: f"{row['caller']} disabled it at {iso_time(row['at'])}"
+        f"{': ' + row['reason'].rstrip('.') if row['reason'] else ''}. "
+        f"Run: toolcrib enable {shlex.quote(row['tool_name'])}"
+        for row in transaction.rows("disabled_tools", {})
+    }
+    return disabled, first(transaction, "any_token", {}) is not None

@@ -1,0 +1,76 @@
+"""Several server processes on one socket."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from types import FrameType
+
+_LISTENER = "TOOLCRIB_WORKER_SOCKET"
+_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_RESTART_SECONDS = 1.0
+
+
+def inherited_listener() -> socket.socket | None:
+    """If this process is a worker."""
+    number = os.environ.pop(_LISTENER, None)
+    if number is None:
+        return None
+    # The supervisor holds the other end of standard input, however it comes to die.
+    lifeline = os.dup(0)
+
+    def outlive_nobody() -> None:
+        os.read(lifeline, 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    with open(os.devnull) as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), 0)
+    threading.Thread(target=outlive_nobody, daemon=True).start()
+    listener = socket.socket(fileno=int(number))
+    listener.set_inheritable(False)
+    return listener
+
+
+def supervise(listener: socket.socket, count: int, report: Callable[[str], None]) -> None:
+    """Run this same command line in each, pass signals on, and replace one that dies."""
+    workers: list[subprocess.Popen[bytes]] = []
+    stopping = threading.Event()
+
+    def pass_on(number: int, _frame: FrameType | None) -> None:
+        if number != signal.SIGHUP:
+            stopping.set()
+        for worker in workers:
+            worker.send_signal(number)
+
+    with tempfile.TemporaryDirectory(prefix="toolcrib-metrics-") as folder:
+        env = os.environ | {_LISTENER: str(listener.fileno()), _METRICS_FOLDER: folder}
+
+        def start() -> subprocess.Popen[bytes]:
+            command = [sys.executable, "-P", "-m", "toolcrib", *sys.argv[1:]]
+            # In a group of its own, or Ctrl-C would reach it twice and cut its draining short.
+            return subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                env=env,
+                pass_fds=[listener.fileno()],
+                process_group=0,
+            )
+
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, pass_on)
+        workers += [start() for _ in range(count)]
+        while not stopping.is_set():
+            time.sleep(_RESTART_SECONDS / 5)
+            for index, worker in enumerate(workers):
+                if worker.poll() is not None and not stopping.wait(_RESTART_SECONDS):
+                    report(f"Worker {worker.pid} ended with {worker.returncode}; starting another.")
+                    worker.communicate()
+                    workers[index] = start()
+        for worker in workers:
+            worker.wait()
+            worker.communicate()

@@ -1,0 +1,72 @@
+"""A server's log: one JSON object for each line of standard error."""
+
+import contextlib
+import json
+import logging
+import os
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from toolcrib.core.clock import iso_time, now_ms
+from toolcrib.telemetry.events import Event
+
+_MOST_WAITING = 10_000
+_STDERR = 2
+
+
+class JsonLog(logging.Handler):
+    """A thread writes, and drops lines if nobody reads them, so that no call waits on a pipe."""
+
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        super().__init__()
+        self._mask = mask
+        self._waiting: queue.SimpleQueue[tuple[int, dict[str, Any]] | None] = queue.SimpleQueue()
+        self._dropped = 0
+        self._closing = threading.Event()
+        self._writer = threading.Thread(target=self._write, name="toolcrib-log", daemon=True)
+        self._writer.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        facts = getattr(record, "facts", {})
+        self._put(
+            {
+                "level": record.levelname.lower(),
+                "event": "log",
+                "message": self._mask(self.format(record)),
+                **facts,
+            }
+        )
+
+    def event(self, event: Event) -> None:
+        level = (
+            "info"
+            if event.name in ("tool.completed", "security.sandbox_exception_used")
+            else "warning"
+        )
+        about = {"request_id": event.request_id, "tool_name": event.tool, "caller": event.caller}
+        self._put({"level": level, "event": event.name, **about, **event.data})
+
+    def close(self) -> None:
+        self._closing.set()
+        self._waiting.put(None)
+        self._writer.join(1)
+        super().close()
+
+    def _put(self, fields: dict[str, Any]) -> None:
+        if self._waiting.qsize() >= _MOST_WAITING:
+            self._dropped += 1
+            return
+        if self._dropped:
+            fields["lines_dropped_before"], self._dropped = self._dropped, 0
+        self._waiting.put((now_ms(), fields))
+
+    def _write(self) -> None:
+        while (entry := self._waiting.get()) is not None:
+            line = json.dumps({"time": iso_time(entry[0]), **entry[1]}, default=str)
+            # A line at a time, so that workers' lines do not mix.
+            with contextlib.suppress(OSError):
+                os.write(_STDERR, f"{line}\n".encode())
+            if self._waiting.empty():
+                self._closing.wait(0.05)  # waking for each line would take time from the calls
