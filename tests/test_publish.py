@@ -96,9 +96,9 @@ def test_an_edit_makes_a_draft_again_but_reformatting_does_not(project):
     project.write("tools/t.json", json.dumps(published | {"updateTimestamp": 1}, sort_keys=True))
     assert states(project) == {"t": "active"}
     for edit in (
+        {"sandboxOverrides": {"fileRead": True}},
         {"code": "return 2"},
         {"description": "new"},
-        {"sandboxOverrides": {"fileRead": True}},
     ):
         project.write("tools/t.json", published | edit)
         assert "edited after its last pass" in project.tools()["t"]["reason"]

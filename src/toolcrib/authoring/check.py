@@ -11,6 +11,7 @@ from toolcrib.core.findings import Finding
 from toolcrib.core.names import AGENT_PREFIX, did_you_mean
 from toolcrib.core.tool import State, Tool
 from toolcrib.core.values import Location
+from toolcrib.documents.lock import Lock
 from toolcrib.documents.settings import Configuration
 from toolcrib.policy.conditions import compiled
 from toolcrib.policy.globs import matches_name
@@ -25,7 +26,10 @@ async def check_project(
     whole_project: bool,
     progress: Callable[[str], None] | None = None,
 ) -> list[Finding]:
+    from toolcrib.authoring.review.versions import version_fault  # keeps start-up short
+
     findings = [*configuration.warnings, *catalog.findings]
+    lock = Lock.read(configuration.settings.root)
     if whole_project:
         findings += _settings_that_reach_nothing(catalog, configuration)
         findings += _broken_links(catalog)
@@ -39,8 +43,14 @@ async def check_project(
         ]
         if tool.state is State.UNBOUND:
             remarks.append(("NO_HANDLER", f"'{tool.name}' is not served. {tool.reason}"))
-        if tool.has_stale_pass:
+        if tool.has_stale_pass and not tool.is_unsigned:
             remarks.append(("PASS_STALE", f"It is not served. {tool.reason}"))
+        if tool.is_unsigned:
+            remarks.append(("SIGNOFF_NEEDED", f"'{tool.name}' is not served. {tool.reason}"))
+        if fault := version_fault(tool, lock):
+            findings += [
+                Finding("error", "VERSION_NEEDED", file, line, "version", fault, tool.name)
+            ]
         findings += [
             Finding("warning", code, file, line, "", text, tool.name) for code, text in remarks
         ]
@@ -55,7 +65,7 @@ async def check_project(
             for key, text in found
         ]
         findings += _unknown_arguments(tool, configuration)
-        if tool.handler is not None and tool.state is not State.UNAVAILABLE:
+        if tool.handler is not None and (tool.state is not State.UNAVAILABLE or tool.is_unsigned):
             faults = await tool.handler.inspect(configuration.settings.limits)
             findings += [replace(fault, tool=tool.name) for fault in faults]
     return sorted(findings, key=lambda finding: (finding.file, finding.line or 0))

@@ -1,11 +1,14 @@
 """Records passes: in the lock file, and in the tools' own files."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
+from toolcrib.authoring.local_pass import PassOutcome, failed
+from toolcrib.authoring.review.versions import promises, version_fault
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.limits import Limits
 from toolcrib.core.settings import STATE_FOLDER
@@ -22,24 +25,40 @@ def record_passes(root: Path, tools: Sequence[Tool], limits: Limits) -> None:
     for tool in tools:
         if tool.kind in PUBLISHERS:
             by_file[tool.source.path].append(tool)
+    with editing_lock(root) as lock:
+        if faults := [fault for tool in tools if (fault := version_fault(tool, lock))]:
+            raise ProjectError(f"Nothing was published. {' '.join(faults)}")
+        rewritten = {
+            path: _rewrite(path, passed, limits) for path, passed in by_file.items() if path
+        }
+        for tool in tools:
+            lock.record_pass(tool, promises(tool), tested=bool(tool.contract.tests))
+        # The lock goes first: a crash in between leaves a draft, never an unpinned tool.
+        lock.write(root)
+        for path, content in rewritten.items():
+            if content is not None:
+                write_atomically(path, content)
+
+
+def version_refusals(root: Path | None, tools: Sequence[Tool]) -> dict[str, PassOutcome]:
+    """The tools that `record_passes` would refuse, found before any of their tests run."""
+    lock = Lock.read(root)
+    return {
+        tool.name: PassOutcome(tool.name, False, error=failed("version_needed", fault))
+        for tool in tools
+        if (fault := version_fault(tool, lock))
+    }
+
+
+@contextlib.contextmanager
+def editing_lock(root: Path) -> Iterator[Lock]:
+    """The lock file as it stands, which no other process changes meanwhile."""
     try:
         (root / STATE_FOLDER).mkdir(exist_ok=True)
         with FileLock(root / STATE_FOLDER / "publish.lock"):
-            rewritten = {
-                path: _rewrite(path, passed, limits) for path, passed in by_file.items() if path
-            }
-            lock = Lock.read(root)
-            for tool in tools:
-                lock.record_pass(tool, tested=bool(tool.contract.tests))
-            # The lock goes first: a crash in between leaves a draft, never an unpinned tool.
-            lock.write(root)
-            for path, content in rewritten.items():
-                if content is not None:
-                    write_atomically(path, content)
+            yield Lock.read(root)
     except OSError as error:
-        raise ProjectError(
-            f"Publishing could not write {error.filename}: {error.strerror}."
-        ) from None
+        raise ProjectError(f"{error.filename} could not be written: {error.strerror}.") from None
 
 
 def _rewrite(path: Path, tools: Sequence[Tool], limits: Limits) -> bytes | None:

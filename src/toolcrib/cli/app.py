@@ -35,6 +35,7 @@ _TASKS = {
         "calls": "decisions",
         "audit": "audit",
     },
+    "Review changes": dict.fromkeys(("diff", "signoff", "report"), "review"),
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 

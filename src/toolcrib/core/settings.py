@@ -15,6 +15,7 @@ STATE_FOLDER = ".toolcrib"
 TOOLS_FOLDER = "tools"
 ASSET_FOLDERS = ("commands", "workflows", "agents", "skills", "prompts")
 DEFINITION_FOLDERS = (TOOLS_FOLDER, *ASSET_FOLDERS)
+SIGNOFF_ROLES = ("owner", "security")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,7 @@ class Policy:
     allow_tools: tuple[str, ...] = ("*",)
     deny_tools: tuple[str, ...] = ()
     require_pass: bool = False
+    require_signoff: tuple[str, ...] = ()
     secrets_in_results: str = "mask"
     rules: tuple[Rule, ...] = ()
     network: NetworkPolicy = field(default_factory=NetworkPolicy)

@@ -154,6 +154,10 @@ class Tool:
     version_hash: str = ""
     """Of its content and the operator's keys for it. An approval is for one such version."""
     has_stale_pass: bool = False
+    is_unsigned: bool = False
+    """It is unavailable for want of a sign-off that `require_signoff` asks for."""
+    asked: Capabilities = field(default_factory=Capabilities)
+    """As written, before its handler, variables and grants add to them."""
     details: dict[str, Any] = field(default_factory=dict)
     """Facts of its own kind, for `show`."""
     input_schema: dict[str, Any] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""`toolcrib.lock`: which content of each tool has passed its tests."""
+"""`toolcrib.lock`: which content of each tool has passed its tests, and who accepted it."""
 
 import json
 import os
@@ -47,9 +47,46 @@ class Lock:
         file: str | None = self.content.get("passes", {}).get(name, {}).get("file")
         return file
 
-    def record_pass(self, tool: Tool, *, tested: bool) -> None:
-        entry = {"file": tool.source.file, "hash": tool.content_hash, "tested": tested}
-        self.content.setdefault("passes", {})[tool.name] = entry
+    def was_tested(self, name: str) -> bool:
+        return bool(self.content.get("passes", {}).get(name, {}).get("tested"))
+
+    def published_promises(self, name: str) -> dict[str, str]:
+        """The hashes of its schemas and side effects when it was last published."""
+        return dict(self.content.get("passes", {}).get(name, {}).get("promises", {}))
+
+    def published_versions(self, name: str) -> list[str]:
+        return list(self.content.get("passes", {}).get(name, {}).get("versions", ()))
+
+    def record_pass(self, tool: Tool, promises: dict[str, str], *, tested: bool) -> None:
+        versions = [*self.published_versions(tool.name), (tool.contract.version or "").strip()]
+        self.content.setdefault("passes", {})[tool.name] = {
+            "file": tool.source.file,
+            "hash": tool.content_hash,
+            "tested": tested,
+            "promises": promises,
+            "versions": list(dict.fromkeys(filter(None, versions))),
+        }
+
+    def signoffs(self, name: str) -> list[dict[str, str]]:
+        return list(self.content.get("signoffs", {}).get(name, ()))
+
+    def signoff(self, name: str, role: str, version_hash: str) -> dict[str, str] | None:
+        fitting = (each for each in self.signoffs(name) if each["version_hash"] == version_hash)
+        return next((each for each in fitting if each["as"] == role), None)
+
+    def record_signoff(self, name: str, record: dict[str, str]) -> None:
+        """One for the same content stays if it covers another environment's keys for the tool."""
+        kept = [
+            each
+            for each in self.signoffs(name)
+            if each["as"] != record["as"]
+            or (
+                each["hash"] == record["hash"]
+                and each["environment"] != record["environment"]
+                and each["version_hash"] != record["version_hash"]
+            )
+        ]
+        self.content.setdefault("signoffs", {})[name] = [*kept, record]
 
     def write(self, root: Path) -> None:
         text = json.dumps(self.content, indent=2, sort_keys=True, ensure_ascii=False)

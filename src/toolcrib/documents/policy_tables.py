@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from toolcrib.core.hosts import HostPattern
-from toolcrib.core.settings import ASSET_FOLDERS, Grant, NetworkPolicy, PathGrant, Policy, Rule
+from toolcrib.core.settings import (
+    ASSET_FOLDERS,
+    SIGNOFF_ROLES,
+    Grant,
+    NetworkPolicy,
+    PathGrant,
+    Policy,
+    Rule,
+)
 from toolcrib.core.values import Location, names
 from toolcrib.policy.conditions import ConditionError, compiled
 
@@ -27,6 +35,7 @@ class PolicyTables:
             allow_tools=names(table.get("allow_tools", "*")),
             deny_tools=names(table.get("deny_tools")),
             require_pass=table.get("require_pass", False),
+            require_signoff=signoff_roles(table.get("require_signoff")),
             secrets_in_results=table.get("secrets_in_results", "mask"),
             rules=tuple(self._rule(*numbered) for numbered in enumerate(table.get("rules", ()))),
             network=self._network(table.get("network", {})),
@@ -110,6 +119,10 @@ class PolicyTables:
 
     def _path(self, written: str) -> Path:
         return Path(os.path.realpath((self.root or Path()) / Path(written).expanduser()))
+
+
+def signoff_roles(written: Any) -> tuple[str, ...]:
+    return tuple(r for r in SIGNOFF_ROLES if written is True or r in names(written or None))
 
 
 def _holds_certificates(path: Path) -> bool:

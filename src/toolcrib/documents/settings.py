@@ -46,6 +46,17 @@ def read_configuration(
     return _Reader(root, _read_document(root, instead), env_files, given or {}).read()
 
 
+def read_as_written(root: Path) -> dict[str, Any]:
+    """The checked file, with every environment's tables and no variable looked up."""
+    document = _read_document(root, None)
+    _Reader(root, document, (), {}).check_as_written()
+    return dict(document.value)
+
+
+def configuration_from(root: Path, tables: Mapping[str, Any]) -> Configuration:
+    return _Reader(root, Document(SETTINGS_FILE, tables, lambda _location: None), (), {}).read()
+
+
 def _read_document(root: Path | None, file: TextFile | None) -> Document:
     try:
         if file is None and root is not None and os.path.lexists(root / SETTINGS_FILE):
@@ -78,12 +89,12 @@ class _Reader:
 
     def read(self) -> Configuration:
         written = self._document.value
-        self._check_as_written()
+        self.check_as_written()
         self._environment = os.environ.get("TOOLCRIB_ENV") or self._expand(
             written.get("environment", "dev"), ("environment",)
         )
         base = {key: value for key, value in written.items() if key not in ("env", "environment")}
-        merged = _overlay(base, written.get("env", {}).get(self._environment, {}))
+        merged = overlay(base, written.get("env", {}).get(self._environment, {}))
         self._read_variables(merged.pop("variables", {}))
         table = self._expand(merged, ())
         for problem in shape("settings").problems(table):
@@ -93,7 +104,7 @@ class _Reader:
             self._build(table), self._variables, self._document, self._warnings, self._env_files
         )
 
-    def _check_as_written(self) -> None:
+    def check_as_written(self) -> None:
         """Check every environment's tables, so that a typo shows before it is deployed."""
         document = self._document
         templated = {where for where, leaf in leaves(document.value) if "${" in str(leaf)}
@@ -106,8 +117,8 @@ class _Reader:
         ]
         if findings:
             raise ProjectError("\n".join(map(str, findings)))
-        for name, overlay in document.value.get("env", {}).items():
-            for key in {"env", "environment"} & overlay.keys():
+        for name, tables in document.value.get("env", {}).items():
+            for key in {"env", "environment"} & tables.keys():
                 self._refuse(("env", name, key), "This key belongs at the top of the file.")
 
     def _read_variables(self, table: Mapping[str, Any]) -> None:
@@ -206,11 +217,11 @@ def _dotted_name_hint(problem: Problem) -> str:
     return f' A name with a dot needs quotes: [tools."{where[1]}.{where[2]}"].'
 
 
-def _overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     """Tables merge key by key; any other value, a list too, replaces what it covers."""
     merged = dict(base)
     for key, value in top.items():
         below = merged.get(key)
         both_tables = isinstance(value, dict) and isinstance(below, dict)
-        merged[key] = _overlay(merged[key], value) if both_tables else value
+        merged[key] = overlay(merged[key], value) if both_tables else value
     return merged

@@ -77,6 +77,7 @@ class Assembler:
         name, policy = declared.name, self.settings.policy
         overrides = self.settings.overrides.get(name, {})
         contract = with_keys(with_keys(declared.contract, declared.keys), overrides)
+        asked = contract.capabilities
         if contract.request:
             contract = replace(contract, request=object_schema(contract.request))
         require_valid(contract.response, ("response",))
@@ -105,11 +106,14 @@ class Assembler:
             *(binding.needs if binding else ()),
         )
         access = decide_tool(name, contract.capabilities, policy)
+        version_hash, unsigned = digest([content_hash, overrides]), None
         reason: str | None
         if not access.allowed:
             state, reason = State.UNAVAILABLE, f"It is refused by {access.rule}. {access.fix}"
         elif binding is None:
             state, reason = State.UNBOUND, _UNBOUND.format(name=name)
+        elif unsigned := self._why_unsigned(declared, version_hash):
+            state, reason = State.UNAVAILABLE, unsigned
         else:
             state, reason = self._state(declared, contract, content_hash, needs)
         is_unconfined = binding is not None and binding.is_unconfined
@@ -153,7 +157,9 @@ class Assembler:
             uses=binding.uses if binding else (),
             password_keys=password_names(accepted),
             is_unconfined=is_unconfined,
-            version_hash=digest([content_hash, overrides]),
+            version_hash=version_hash,
+            is_unsigned=unsigned is not None,
+            asked=asked,
             handler=handler,
         )
 
@@ -198,6 +204,17 @@ class Assembler:
                 [*missing, f"{why} Run: toolcrib publish {shlex.quote(declared.name)}"]
             )
         return (State.MISSING_REQUIREMENTS, " ".join(missing)) if missing else (State.ACTIVE, None)
+
+    def _why_unsigned(self, declared: Declaration, version_hash: str) -> str | None:
+        name, roles = declared.name, self.settings.policy.require_signoff
+        lacking = [role for role in roles if not self.lock.signoff(name, role, version_hash)]
+        if not lacking or declared.is_built_in:
+            return None
+        commands = (f"Run: toolcrib signoff {shlex.quote(name)} --as {role}" for role in lacking)
+        return (
+            f"Its present content lacks a sign-off in the environment "
+            f"'{self.settings.environment}', and require_signoff is on. {' ; '.join(commands)}"
+        )
 
     def _why_draft(
         self, declared: Declaration, contract: Contract, content_hash: str

@@ -86,6 +86,11 @@ class JavaScriptHandler(Handler):
         return Script.of(self._code, [*self._parameters, *self._static])
 
     @property
+    def program(self) -> tuple[str, Mapping[str, str]]:
+        """Its code and its static variables, as written."""
+        return self._code, self._static
+
+    @property
     def variables(self) -> Sequence[str]:
         return list(self._static.values())
 

@@ -47,7 +47,7 @@ def object_schema(request: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", **request} if request else {"type": "object", "properties": {}}
 
 
-def _closed(schema: dict[str, Any]) -> dict[str, Any]:
+def closed(schema: dict[str, Any]) -> dict[str, Any]:
     """Unless a schema says that it takes more, an argument that it does not list is refused.
 
     JSON Schema would allow it, and a model could then set any field of an upstream request.
@@ -70,7 +70,7 @@ class ArgumentSchema:
 
     @cached_property
     def _validator(self) -> Validator:
-        return Validator(_closed(self._schema))
+        return Validator(closed(self._schema))
 
     @cached_property
     def _has_defaults(self) -> bool:

@@ -35,6 +35,10 @@ class AgentHandler(Handler):
         self._is_ready = False
 
     @property
+    def template(self) -> Template:
+        return self._template
+
+    @property
     def variables(self) -> Sequence[str]:
         model = self._template.model
         return [model.base_url or "", model.api_key or ""] if self._template.is_own_address else []

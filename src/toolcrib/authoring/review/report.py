@@ -1,0 +1,206 @@
+"""What a security review asks for, gathered from the configuration that is enforced."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from toolcrib.authoring.review.versions import written_origins
+from toolcrib.catalog import Catalog
+from toolcrib.core.capabilities import Effect, NetworkMode
+from toolcrib.core.clock import DAY_MS
+from toolcrib.core.hosts import HostPattern
+from toolcrib.core.placeholders import placeholders
+from toolcrib.core.settings import SIGNOFF_ROLES, Settings
+from toolcrib.core.tool import Tool
+from toolcrib.core.version import VERSION
+from toolcrib.documents.lock import Lock
+from toolcrib.kinds.agent.handler import AgentHandler
+from toolcrib.kinds.javascript import JavaScriptHandler
+
+Section = dict[str, Any]
+
+
+def build_report(catalog: Catalog, settings: Settings) -> Section:
+    lock = Lock.read(settings.root)
+    return {
+        "project": project_section(settings),
+        "tools": [_tool_section(tool, settings, lock) for tool in catalog.tools],
+    }
+
+
+def project_section(settings: Settings) -> Section:
+    """Each key is a row of the document. No value may hold a secret."""
+    policy, network = settings.policy, settings.policy.network
+    proxies = {None: "as the environment says", "": "none"}
+    return {
+        "name": settings.root.name if settings.root else None,
+        "toolcrib": VERSION,
+        "environment": settings.environment,
+        "flags": list(settings.flags),
+        "allowed_tools": list(policy.allow_tools),
+        "denied_tools": list(policy.deny_tools),
+        "require_pass": policy.require_pass,
+        "require_signoff": list(policy.require_signoff),
+        "rules": [f"{', '.join(rule.tools)}: deny {rule.deny}" for rule in policy.rules],
+        "secrets_in_results": policy.secrets_in_results,
+        "egress": network.egress,
+        "schemes": list(network.schemes),
+        "host_ceiling": "none" if network.allow_hosts is None else _hosts(network.allow_hosts),
+        "proxy": proxies.get(network.proxy, "set"),
+        "workspace": policy.workspace and str(policy.workspace),
+        "added_sensitive_files": list(policy.sensitive_deny),
+        "confinement": policy.confinement,
+        "command_executor": settings.command_executor,
+        "env_allowlist": list(policy.env_allowlist),
+        "subagent_templates": list(policy.subagent_templates_allowlist),
+        "agents_may_propose_tools": policy.allow_proposals,
+        "audit_retention_days": settings.retention_ms / DAY_MS,
+        "limits": asdict(settings.limits),
+    }
+
+
+def _tool_section(tool: Tool, settings: Settings, lock: Lock) -> Section:
+    contract, grant = tool.contract, tool.grant
+    identity = {
+        "name": tool.name,
+        "kind": tool.kind,
+        "source": tool.source.file,
+        "state": str(tool.state),
+        "reason": tool.reason,
+    }
+    if not tool.version_hash:
+        # Its own reason may quote an exception, and with it a secret that no grant names.
+        gaps = ["What it would reach is not known."]
+        return identity | {"reason": "It does not load. Run: toolcrib check", "gaps": gaps}
+    signoffs = [
+        {key: found[key] for key in ("as", "by", "at", "hash")}
+        for role in SIGNOFF_ROLES
+        if (found := lock.signoff(tool.name, role, tool.version_hash))
+    ]
+    return identity | {
+        "description": contract.description,
+        "owner": contract.owner,
+        "version": contract.version,
+        "risk": tool.risk,
+        "effect": str(tool.effect),
+        "roles": _limited(contract.allowed_roles),
+        "environments": _limited(contract.environments),
+        "scopes": list(contract.preconditions.scopes),
+        "flags": list(contract.preconditions.flags),
+        "segments": _limited(contract.preconditions.segments),
+        "approval": _approval(tool),
+        "rules": [rule.deny for rule in tool.rules],
+        "rate_limit": list(map(str, contract.rate_limit)),
+        "idempotency_key": list(contract.idempotency.key),
+        "bound_arguments": dict(contract.bind),
+        "hosts": _reached_hosts(tool, settings),
+        "private_hosts": _hosts(grant.private),
+        "paths": list(_paths(tool)),
+        "secrets": sorted(set(grant.secrets)),
+        "classification": contract.security.classification,
+        "masked": [mask.field for mask in contract.security.mask],
+        "calls": list(tool.uses),
+        "isolation": _isolation(tool),
+        "signoffs": signoffs,
+        "gaps": [*_reach_gaps(tool, settings), *_review_gaps(tool, lock, signoffs)],
+    }
+
+
+def _limited(names: tuple[str, ...] | None) -> list[str] | str:
+    return "any" if names is None else list(names) or "none admitted"
+
+
+def _hosts(patterns: Iterable[HostPattern]) -> list[str]:
+    return [pattern.written for pattern in patterns]
+
+
+def _approval(tool: Tool) -> str | None:
+    if (approval := tool.contract.approval) is None:
+        return None
+    when = f"when {approval.when}" if approval.when else "always"
+    return f"{when}, by {' or '.join(approval.by or ['anyone'])}"
+
+
+def _reached_hosts(tool: Tool, settings: Settings) -> list[str]:
+    asked, handler = tool.capabilities, tool.handler
+    if settings.policy.network.egress == "off" or not asked.uses_network:
+        return []
+    if handler and handler.confinement and tool.grant.process_network:
+        return ["any host, private ones too"]
+    if isinstance(handler, AgentHandler) and not handler.template.is_own_address:
+        return ["its model's provider"]
+    if asked.network is not NetworkMode.ALLOWLIST:
+        return [asked.network_in_words]
+    # A host that comes from a secret is part of that secret, so its variable is named instead.
+    origins = written_origins(tool)
+    if isinstance(handler, AgentHandler):
+        origins.append(handler.template.model.base_url or "")
+    secret = sorted({name for each in origins for name, _ in placeholders(each)})
+    if set(secret) & set(tool.grant.secrets) or not asked.hosts:
+        fixed = [each.rpartition("/")[2] for each in origins if not placeholders(each)]
+        return [*tool.asked.hosts, *fixed, *(f"the host in ${{{name}}}" for name in secret)]
+    return list(asked.hosts)
+
+
+def _paths(tool: Tool) -> Iterator[str]:
+    if tool.capabilities.uses_files:
+        yield tool.capabilities.files_in_words
+    for path in tool.grant.paths:
+        yield f"{'write' if path.can_write else 'read'} {path.written} ({path.reason_code})"
+
+
+def _isolation(tool: Tool) -> str | None:
+    if tool.handler is None:
+        return None
+    if tool.is_unconfined:
+        return "none"
+    if tool.handler.confinement:
+        return f"a process, confined by {tool.handler.confinement.level}"
+    if isinstance(tool.handler, JavaScriptHandler):
+        return "the WebAssembly sandbox"
+    return "it runs no code of its own"
+
+
+def _reach_gaps(tool: Tool, settings: Settings) -> Iterator[str]:
+    asked, grant, handler = tool.capabilities, tool.grant, tool.handler
+    if tool.is_unconfined:
+        yield "Its code is unconfined: it has the server's rights, whatever hosts and paths say."
+    if handler and handler.confinement:
+        yield from (f"Confinement does not cover {gap}." for gap in handler.confinement.not_covered)
+    if asked.uses_network and settings.policy.network.egress != "off":
+        if asked.wants_open_network:
+            yield "It asks for the open network, private addresses included."
+        elif handler and handler.confinement and grant.process_network:
+            yield "Its process has the whole network."
+        elif asked.network is NetworkMode.STRICT and not isinstance(handler, AgentHandler):
+            is_capped = settings.policy.network.allow_hosts is not None
+            yield f"It can reach any public host{' under the ceiling' if is_capped else ''}."
+        if asked.read:
+            yield "It can read files and reach the network, so it can send what it reads."
+    if grant.sensitive:
+        yield f"It is excepted from the sensitive-file list for {', '.join(grant.sensitive)}."
+    if tool.contract.plain_text:
+        yield f"Not searched for paths or hosts: {', '.join(tool.contract.plain_text)}."
+    if tool.effect is not Effect.READ:
+        if not tool.contract.idempotency.key:
+            yield "It writes with no idempotency key, so a repeat runs again unless a call has one."
+        if tool.contract.allowed_roles is None and not tool.contract.preconditions.scopes:
+            yield "It writes, and asks for no role or scope."
+    if tool.effect is Effect.DESTRUCTIVE and tool.contract.approval is None:
+        yield "It is destructive, and needs no approval."
+
+
+def _review_gaps(tool: Tool, lock: Lock, signoffs: list[dict[str, str]]) -> Iterator[str]:
+    if tool.kind == "built-in":
+        return
+    if not tool.contract.owner:
+        yield "It has no owner."
+    if lock.passed_hash(tool.name) != tool.content_hash:
+        yield "Its present content has no pass."
+    elif not lock.was_tested(tool.name):
+        yield "It was published without tests."
+    stale = {each["as"] for each in lock.signoffs(tool.name)} - {each["as"] for each in signoffs}
+    for role in sorted(stale):
+        yield f"It has changed since its {role} sign-off."
+    if len({each["by"] for each in signoffs}) < len(signoffs):
+        yield "One person gave both sign-offs."

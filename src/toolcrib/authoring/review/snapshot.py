@@ -1,0 +1,224 @@
+"""Describes a project's tools as plain data. It imports their Python, so it runs as a child.
+
+The settings are cut down to those that shape a tool, and no variable but a plain value is
+known, so the result does not depend on secrets or on the state database.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from toolcrib.authoring.review.python_code import code_hashes, file_hash
+from toolcrib.authoring.review.settings_changes import LATE_KEYS
+from toolcrib.catalog import Catalog
+from toolcrib.core.assets import Asset
+from toolcrib.core.capabilities import Effect, NetworkMode
+from toolcrib.core.context import HandlerContext
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.placeholders import placeholders
+from toolcrib.core.tool import Handler, State, Tool
+from toolcrib.core.values import digest, leaves
+from toolcrib.documents.layout import Layout
+from toolcrib.documents.lock import Lock
+from toolcrib.documents.settings import configuration_from
+from toolcrib.kinds.agent.handler import AgentHandler
+from toolcrib.kinds.assembly import Assembler
+from toolcrib.kinds.javascript import JavaScriptHandler
+from toolcrib.kinds.loading import load_catalog
+from toolcrib.kinds.origins import credential_templates
+from toolcrib.kinds.python.discovery import PythonCode
+from toolcrib.kinds.python.modules import PACKAGE_PREFIX
+from toolcrib.schema.arguments import closed
+
+Table = Mapping[str, Any]
+Place = tuple[Path | None, int | None]
+
+_NESTED = ("preconditions", "capabilities", "idempotency", "retry", "security")
+
+
+class _NeverCalled(Handler):
+    async def run(self, arguments: dict[str, Any], context: HandlerContext) -> Any:
+        raise AssertionError("A snapshot calls no tool.")
+
+
+def snapshot(root: Path, written: Table) -> dict[str, Any]:
+    layout, lock = Layout(root), Lock.read(root)
+    configuration = configuration_from(root, _shaping(written))
+    python = PythonCode(layout, configuration.settings.policy.workspace)
+    try:
+        catalog = load_catalog(layout, Assembler(configuration, lock, python), (), _NeverCalled())
+        own = [tool for tool in catalog.tools if tool.kind != "built-in"]
+        files, functions = _python(layout, own)
+    finally:
+        python.close()
+    assets = {asset.tool: asset for asset in catalog.assets}
+    tools = {}
+    for tool in own:
+        function = functions.get((tool.source.path, tool.source.line))
+        keys = configuration.settings.overrides.get(tool.name)
+        tools[tool.name] = _tool(tool, function, assets.get(tool.name), keys)
+    locked = [name for name in tools if lock.passed_hash(name)]
+    return {"tools": tools, "python": files, "texts": _texts(catalog), "locked": locked}
+
+
+def _shaping(written: Table) -> dict[str, Any]:
+    values = written.get("variables", {}).get("values", {})
+    plain = {name: value for name, value in values.items() if _resolves(value, {})}
+    tables = {key: written[key] for key in ("assets", "command_executor") if key in written}
+    if "root" in (files := written.get("policy", {}).get("files", {})):
+        tables["policy"] = {"files": {"root": files["root"]}} if _resolves(files, plain) else {}
+    for key, value in tables.items():
+        if not _resolves(value, plain):
+            raise ProjectError(
+                f"`{key}` decides which tools there are, and diff reads no variables. "
+                "Give its variable a default, as in ${NAME:-default}."
+            )
+    overrides = {
+        name: {k: v for k, v in keys.items() if k in LATE_KEYS or _resolves(v, plain)}
+        for name, keys in written.get("tools", {}).items()
+    }
+    limits = written.get("limits", {})
+    return tables | {"variables": {"values": plain}, "tools": overrides, "limits": limits}
+
+
+def _resolves(value: Any, plain: Table) -> bool:
+    used = (each for _, leaf in leaves(value) for each in placeholders(str(leaf)))
+    return all(has_default or str(plain.get(name, "")).strip() for name, has_default in used)
+
+
+def _python(layout: Layout, tools: list[Tool]) -> tuple[dict[str, str], dict[Place, str]]:
+    """A hash for each file, and one for each function that is a tool, by file and line."""
+    modules = [module for name, module in sys.modules.items() if name.startswith(PACKAGE_PREFIX)]
+    paths = {Path(file) for each in modules if (file := getattr(each, "__file__", None))}
+    paths |= {
+        path
+        for path in layout.tool_files({".py"})
+        if not (path.stem.startswith("test_") or path.stem.endswith(("_test", "conftest")))
+    }
+    files: dict[str, str] = {}
+    functions: dict[Place, str] = {}
+    for path in paths:
+        lines = [t.source.line or 0 for t in tools if t.source.path == path and t.version_hash]
+        files[layout.label(path)], own = code_hashes(path, lines)
+        functions |= {(path, line): code for line, code in own.items()}
+    return files, functions
+
+
+def _tool(
+    tool: Tool, function: str | None, asset: Asset | None, keys: Table | None
+) -> dict[str, Any]:
+    if not tool.version_hash:
+        content = digest([file_hash(tool.source.path), keys])
+        return {"file": tool.source.file, "facts": None, "content": content}
+    facts, handler = _facts(tool), tool.handler
+    script = handler.program if isinstance(handler, JavaScriptHandler) else None
+    # A workflow's body is its steps, which are among the facts.
+    text = asset.body if asset and not tool.resumes else None
+    is_text = asset is not None and (asset.is_prompt or isinstance(handler, AgentHandler))
+    is_draft = tool.state is State.DRAFT and not tool.has_stale_pass
+    return {
+        "file": tool.source.file,
+        "facts": facts,
+        "content": tool.version_hash,
+        "code": digest([function, script, text]),
+        "is_contained": script is not None or (is_text and tool.contract.run is None),
+        "is_served": handler is not None and not is_draft,
+        "reach": list(_reach(tool, facts)),
+    }
+
+
+def _facts(tool: Tool) -> dict[str, Any]:
+    """Every field of the contract, so that a new one is compared although no rule names it."""
+    contract = tool.contract
+    facts = asdict(contract)
+    for table in _NESTED:
+        facts |= {f"{table}.{key}": value for key, value in facts.pop(table).items()}
+    del facts["draft"]
+    run = {key: value for key, value in (facts.pop("run") or {}).items() if key != "javascript"}
+    run |= {f"http.{key}": value for key, value in run.pop("http", {}).items()}
+    facts |= {f"run.{key}": digest(value) for key, value in run.items()}
+    if isinstance(tool.handler, AgentHandler):
+        template = asdict(tool.handler.template)
+        del template["instructions"]
+        facts |= {f"sub-agent {key}": value for key, value in template.pop("scope").items()}
+        facts |= template | {"model": digest(template["model"])}
+    else:
+        facts |= {f"{tool.kind} {key}": digest(value) for key, value in tool.details.items()}
+    templates = [
+        *(tool.handler.variables if tool.handler else ()),
+        *credential_templates(contract.credentials),
+    ]
+    return facts | {
+        "id": tool.id,
+        "file": tool.source.file,
+        "request": closed(tool.input_schema),
+        "response": tool.output_schema,
+        "effect": tool.effect,
+        "held_to_reading": tool.is_read_only,
+        "unconfined": tool.is_unconfined,
+        "calls": tool.uses,
+        "variables": sorted({name for text in templates for name, _ in placeholders(text)}),
+        "bind": [f"{name} from {source}" for name, source in contract.bind.items()],
+        "security.mask": [
+            f"{mask.field} as {mask.replace_with}" if mask.replace_with else mask.field
+            for mask in contract.security.mask
+        ],
+        "credentials": digest(facts["credentials"]) if contract.credentials else None,
+        "tests": digest(json.dumps(facts["tests"], default=sorted, sort_keys=True)),
+    }
+
+
+def _reach(tool: Tool, facts: Table) -> Iterator[str]:
+    asked = tool.capabilities
+    if tool.effect is not Effect.READ:
+        yield f"effect {tool.effect}"
+    if tool.is_unconfined:
+        yield "unconfined code"
+    elif tool.handler is not None and tool.handler.confinement is not None:
+        yield "a process"
+    if asked.uses_network:
+        is_unknown = asked.network is NetworkMode.ALLOWLIST and not asked.hosts
+        yield f"network ({'a host from a variable' if is_unknown else asked.network_in_words})"
+    if asked.uses_files:
+        yield f"files ({asked.files_in_words})"
+    for name in ("variables", "calls"):
+        if facts[name]:
+            yield f"{name} ({', '.join(facts[name])})"
+
+
+def _texts(catalog: Catalog) -> dict[str, dict[str, Any]]:
+    """Skills and prompts."""
+    return {
+        f"{asset.type} {asset.name}": {
+            "text": digest([asset.body, asset.contract.description]),
+            "files": digest({name: file_hash(path) for name, path in asset.files.items()}),
+            "hints": digest(asset.hints),
+            "request": asset.contract.request,
+            "allowed_roles": asset.contract.allowed_roles,
+            "environments": asset.contract.environments,
+            "is_for_people": asset.contract.is_for_people,
+            **{f"preconditions.{k}": v for k, v in asdict(asset.contract.preconditions).items()},
+        }
+        for asset in catalog.assets
+        if asset.tool is None
+    }
+
+
+def main() -> None:
+    root, answer = map(Path, sys.argv[1:])
+    environments = json.load(sys.stdin)
+    try:
+        result = {"snapshots": {n: snapshot(root, tables) for n, tables in environments.items()}}
+        text = json.dumps(result)
+    except ProjectError as error:
+        text = json.dumps({"error": str(error)})
+    answer.write_text(text, "utf-8")
+    os._exit(0)  # a thread that the project's Python started must not keep us waiting
+
+
+if __name__ == "__main__":
+    main()
