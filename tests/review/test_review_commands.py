@@ -1,5 +1,6 @@
 """`diff`, the version rule, `signoff` and `report`, through the command line."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ from markdown_it import MarkdownIt
 from support import ProjectFolder, param, spec, takes
 
 from toolcrib import ProjectError
+from toolcrib.project import Project
 
 SCRIPT = {"javascript": "return 1"}
 
@@ -121,6 +123,19 @@ def test_a_published_schema_or_effect_changes_only_with_a_version_and_a_log_entr
     assert project.cli("publish", "t", "--untested").code == 0
     write(**log("1"))
     assert "version 1 has been published before" in version_errors(project)["t"]
+
+
+def test_publishing_without_the_command_line_faces_the_version_rule_too(project):
+    async def publish():
+        async with Project(project.root) as opened:
+            await opened.publish()
+
+    project.add(spec("t"))
+    asyncio.run(publish())
+    lock = project.add(spec("t", "return 1", param("a"))).read("toolcrib.lock")
+    with pytest.raises(ProjectError, match="it has no version"):
+        asyncio.run(publish())
+    assert project.read("toolcrib.lock") == lock
 
 
 def test_the_version_rule_does_not_depend_on_variables(project):

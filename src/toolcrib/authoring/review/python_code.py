@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from toolcrib.core.values import digest
@@ -35,11 +35,22 @@ def code_hashes(path: Path, tool_lines: Collection[int]) -> tuple[str, dict[int,
         for node in list(holder.body):
             if isinstance(node, _Function) and (line := _first_line(node)) in tool_lines:
                 wrappers = [each for each in node.decorator_list if not _is_tool_mark(each)]
-                defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
-                computed = [each for each in defaults if not isinstance(each, ast.Constant)]
-                tools[line] = digest([ast.dump(n) for n in (*wrappers, *computed, *node.body)])
+                parts = (*wrappers, *_code_in_signature(node), *node.body)
+                tools[line] = digest(list(map(ast.dump, parts)))
                 holder.body.remove(node)
     return digest(ast.dump(tree)), tools
+
+
+def _code_in_signature(node: _Function) -> Iterator[ast.expr]:
+    """Validators, resources and computed defaults, none of which shows in a schema."""
+    defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+    yield from (each for each in defaults if isinstance(each, ast.Name | ast.Attribute))
+    for part in filter(None, (node.args, node.returns)):
+        for each in ast.walk(part):
+            if isinstance(each, ast.Lambda) or (
+                isinstance(each, ast.Call) and not ast.unparse(each.func).endswith("Field")
+            ):
+                yield each
 
 
 def _first_line(node: _Function) -> int:

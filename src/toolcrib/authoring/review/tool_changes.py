@@ -42,7 +42,7 @@ def tool_changes(old: Snapshot | None, new: Snapshot | None) -> Verdicts:
         if old["code"] != new["code"]:
             found += _code(old, new)
         elif not found and old["content"] != new["content"]:
-            found.append(("compatible", "its definition changed, but not what it does"))
+            found.append(("compatible", "its definition changed outside its contract and code"))
         yield from found
 
 
