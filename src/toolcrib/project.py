@@ -107,10 +107,8 @@ class Project:
     async def test(
         self, names: Sequence[str] = (), progress: Progress | None = None, *, live: bool = False
     ) -> list[PassOutcome]:
-        own = [tool for tool in self.catalog.tools if tool.kind != "built-in"]
-        chosen = [self.tool(name) for name in names] or own
         outcomes = []
-        for tool in {tool.name: tool for tool in chosen}.values():
+        for tool in self._chosen(names):
             if progress:
                 progress(tool.name)
             outcomes.append(await run_local_pass(self.pipeline, tool, live=live))
@@ -125,9 +123,12 @@ class Project:
         untested: bool = False,
     ) -> list[PassOutcome]:
         """Test the tools, and publish those that pass."""
-        from toolcrib.authoring.publish import record_passes
+        from toolcrib.authoring.publish import record_passes, version_refusals
 
-        tested = await self.test(names, progress, live=live)
+        chosen = self._chosen(names)
+        refused = version_refusals(self.layout.root, chosen)
+        rest = [tool.name for tool in chosen if tool.name not in refused]
+        tested = [*refused.values(), *(await self.test(rest, progress, live=live) if rest else ())]
         outcomes = [
             each if each.passed is not None else without_tests(each, untested) for each in tested
         ]
@@ -232,6 +233,10 @@ class Project:
             await asyncio.gather(*self._retiring, self._edition.aclose())
         finally:
             await asyncio.to_thread(self.services.audit.close)
+
+    def _chosen(self, names: Sequence[str]) -> list[Tool]:
+        own = [tool for tool in self.catalog.tools if tool.kind != "built-in"]
+        return list({tool.name: tool for tool in [*map(self.tool, names)] or own}.values())
 
     async def __aenter__(self) -> Self:
         return self

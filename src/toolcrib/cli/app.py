@@ -16,7 +16,10 @@ from toolcrib.core.version import VERSION
 
 # Each command's module, grouped by task as `--help` shows them.
 _TASKS = {
-    "Write tools": dict.fromkeys(("init", "check", "test", "publish", "schema"), "authoring"),
+    "Write tools": {
+        **dict.fromkeys(("init", "check", "test", "publish", "schema"), "authoring"),
+        "import": "importing",
+    },
     "Use tools": {
         "list": "catalog",
         "show": "catalog",

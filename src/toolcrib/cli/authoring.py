@@ -109,16 +109,10 @@ def publish(names: tuple[str, ...], live: bool, untested: bool, as_json: bool) -
 
     Without NAMES, every tool is published.
     """
-    from toolcrib.authoring.publish import version_refusals
 
     async def work(project: "Project") -> list["PassOutcome"]:
-        own = [tool for tool in project.catalog.tools if tool.kind != "built-in"]
-        chosen = [project.tool(name) for name in names] or own
-        refused = version_refusals(project.settings.root, chosen)
-        outcomes = list(refused.values())
-        if rest := [tool.name for tool in chosen if tool.name not in refused]:
-            with output.progress("Publishing") as show:
-                outcomes += await project.publish(rest, show, live=live, untested=untested)
+        with output.progress("Publishing") as show:
+            outcomes = await project.publish(names, show, live=live, untested=untested)
         for tool in (project.tool(outcome.name) for outcome in outcomes if outcome.passed):
             if tool.reason:
                 output.note(f"{tool.name} passed, but is {tool.state}: {tool.reason}")

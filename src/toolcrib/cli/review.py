@@ -89,7 +89,9 @@ def report(file: str | None, as_json: bool) -> None:
 
     async def work(project: "Project") -> Any:
         # A secret can turn up in any text, since settings may hold variables.
-        return project.surroundings.masker.value(build_report(project.catalog, project.settings))
+        return project.surroundings.masker.value(
+            build_report(project.catalog, project.settings, project.services.switches.has_tokens)
+        )
 
     found = with_project(work)
     if file is not None:

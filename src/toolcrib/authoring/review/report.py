@@ -20,10 +20,10 @@ from toolcrib.kinds.javascript import JavaScriptHandler
 Section = dict[str, Any]
 
 
-def build_report(catalog: Catalog, settings: Settings) -> Section:
+def build_report(catalog: Catalog, settings: Settings, has_tokens: bool | None) -> Section:
     lock = Lock.read(settings.root)
     return {
-        "project": project_section(settings),
+        "project": project_section(settings) | _serving(settings, has_tokens),
         "tools": [_tool_section(tool, settings, lock) for tool in catalog.tools],
     }
 
@@ -56,6 +56,20 @@ def project_section(settings: Settings) -> Section:
         "agents_may_propose_tools": policy.allow_proposals,
         "audit_retention_days": settings.retention_ms / DAY_MS,
         "limits": asdict(settings.limits),
+    }
+
+
+def _serving(settings: Settings, has_tokens: bool | None) -> Section:
+    ways = [f"JWTs of {settings.issuer.url}"] if settings.issuer else []
+    ways += {True: ["tokens"], False: [], None: ["tokens, if the unreadable state has any"]}[
+        has_tokens
+    ]
+    return {
+        "http_authentication": ways or "none, so loopback only",
+        "allowed_hosts": list(settings.serving.allowed_hosts),
+        "allowed_origins": list(settings.serving.allowed_origins),
+        "state": "PostgreSQL" if settings.state_url.startswith("postgres") else "SQLite",
+        "alert_webhook": bool(settings.alerting.webhook),
     }
 
 

@@ -28,7 +28,7 @@ from toolcrib.documents.settings import configuration_from
 from toolcrib.kinds.agent.handler import AgentHandler
 from toolcrib.kinds.assembly import Assembler
 from toolcrib.kinds.javascript import JavaScriptHandler
-from toolcrib.kinds.loading import load_catalog
+from toolcrib.kinds.loading import assemble_catalog, read_contents
 from toolcrib.kinds.origins import credential_templates
 from toolcrib.kinds.python.discovery import PythonCode
 from toolcrib.kinds.python.modules import PACKAGE_PREFIX
@@ -50,7 +50,8 @@ def snapshot(root: Path, written: Table) -> dict[str, Any]:
     configuration = configuration_from(root, _shaping(written))
     python = PythonCode(layout, configuration.settings.policy.workspace)
     try:
-        catalog = load_catalog(layout, Assembler(configuration, lock, python), (), _NeverCalled())
+        assembler = Assembler(configuration, lock, python)
+        catalog = assemble_catalog(read_contents(layout, assembler, (), _NeverCalled()), assembler)
         own = [tool for tool in catalog.tools if tool.kind != "built-in"]
         files, functions = _python(layout, own)
     finally:

@@ -1,0 +1,1 @@
+"""Turns existing APIs and MCP servers into draft contracts."""

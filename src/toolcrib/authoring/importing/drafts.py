@@ -1,0 +1,116 @@
+"""Writes imported contracts into tools/, and never over someone's edits unasked."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from toolcrib.core.errors import ProjectError
+from toolcrib.core.limits import Limits
+from toolcrib.core.settings import TOOLS_FOLDER
+from toolcrib.core.values import digest
+from toolcrib.documents.lock import Lock
+from toolcrib.documents.text import UnreadableError, read_text, write_atomically
+from toolcrib.documents.yaml_writing import write_yaml
+
+_DRAFT_LINE = re.compile(r"^draft: (true|false)$", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    name: str
+    keys: dict[str, Any]
+    """Its contract keys, but for `name` and `draft`."""
+    notes: Sequence[str] = ()
+    """For the reviewer. They head the file, as comments."""
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    name: str
+    status: str
+    """created, updated, unchanged, kept (an edited file), skipped or gone."""
+    file: str | None = None
+    detail: str = ""
+    """A reason, or a diff."""
+
+
+class DraftWriter:
+    """Records each file in the lock, which its caller holds and writes."""
+
+    def __init__(
+        self, root: Path, lock: Lock, folder: str, *, overwrite: bool, dry_run: bool
+    ) -> None:
+        self._root, self._overwrite, self._dry_run = root, overwrite, dry_run
+        self._folder = f"{TOOLS_FOLDER}/{_file_name(folder)}"
+        self._written: dict[str, dict[str, str]] = lock.content.setdefault("imports", {})
+
+    def write(self, draft: Draft, declared_in: str | None) -> Imported:
+        """`declared_in` is the file in which the project has a tool of that name."""
+        earlier = self._written.get(draft.name)
+        if declared_in and (earlier is None or earlier["source"] != self._folder):
+            return Imported(
+                draft.name, "skipped", declared_in, "The project has another tool of this name."
+            )
+        file = declared_in or f"{self._folder}/{_file_name(draft.name)}.yaml"
+        comments = "".join(f"# {_printable(note)}\n" for note in draft.notes)
+        text = comments + write_yaml({"name": draft.name, "draft": True, **draft.keys})
+        present, base = self._read(file), earlier and earlier["hash"]
+        status, detail = "created", ""
+        if present is not None:
+            is_edited = _hash(present) != base
+            if _hash(text) == _hash(present) or (_hash(text) == base and not self._overwrite):
+                return Imported(draft.name, "unchanged", file)
+            status = "kept" if is_edited and not self._overwrite else "updated"
+            detail = changed_lines(present, text, file, "imported")
+        if status != "kept" and not self._dry_run:
+            self._save(file, text)
+            self._written[draft.name] = {"source": self._folder, "hash": _hash(text)}
+        return Imported(draft.name, status, file, detail)
+
+    def gone(self, offered: Sequence[str]) -> list[Imported]:
+        """What an earlier import wrote, and the source no longer has. Its file is left alone."""
+        ours = {name for name, each in self._written.items() if each["source"] == self._folder}
+        return [
+            Imported(name, "gone", None, "The source no longer has it.")
+            for name in sorted(ours - {*offered})
+        ]
+
+    def _read(self, file: str) -> str | None:
+        path = self._root / file
+        try:
+            return read_text(path, Limits().max_document_bytes).unix_text if path.exists() else None
+        except UnreadableError:
+            return ""
+
+    def _save(self, file: str, text: str) -> None:
+        try:
+            (self._root / file).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._root / file, text.encode())
+        except OSError as error:
+            raise ProjectError(f"{file} could not be written: {error.strerror}.") from None
+
+
+def changed_lines(old: str, new: str, old_name: str, new_name: str) -> str:
+    return "\n".join(
+        difflib.unified_diff(
+            old.splitlines(), new.splitlines(), old_name, new_name, n=2, lineterm=""
+        )
+    )
+
+
+def _hash(text: str) -> str:
+    """Publishing is no edit."""
+    return digest(_DRAFT_LINE.sub("", text))[:32]
+
+
+def _file_name(name: str) -> str:
+    safe = re.sub(r"[^A-Za-z0-9_.-]", "_", name).lstrip(".")[:100]
+    return safe if safe == name else f"{safe}_{digest(name)[:8]}"
+
+
+def _printable(note: str) -> str:
+    """A line break in a source's text must not end the comment."""
+    return "".join(each if each.isprintable() else " " for each in note)

@@ -1,0 +1,43 @@
+"""`import`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from toolcrib.cli import options, output
+
+if TYPE_CHECKING:
+    from toolcrib.authoring.importing.drafts import Imported
+
+
+@click.group("import")
+def import_tools() -> None:
+    """Write draft contracts for an OpenAPI description or an MCP server."""
+
+
+def _writing(command: Callable[..., None]) -> Callable[..., None]:
+    overwrite = click.option("--overwrite", is_flag=True, help="Replace edited files too.")
+    dry_run = click.option(
+        "--dry-run", is_flag=True, help="Show what would change, and write nothing."
+    )
+    return overwrite(dry_run(options.as_json(command)))
+
+
+def _report(outcomes: Sequence["Imported"], as_json: bool) -> None:
+    if as_json:
+        output.json_value(list(map(asdict, outcomes)))
+        return
+    for each in outcomes:
+        if each.status != "unchanged":
+            output.line(f"{each.status:<8} {each.name}  {each.file or ''}".rstrip())
+        if each.detail:
+            output.line("\n".join(f"    {line}" for line in each.detail.splitlines()))
+    counts = Counter(each.status for each in outcomes)
+    output.line(", ".join(f"{number} {status}" for status, number in counts.items()) + ".")
+    if counts["kept"]:
+        output.note("Edited files were kept. Merge the changes by hand, or give --overwrite.")
+    if counts["created"] or counts["updated"]:
+        output.note("They are drafts. Read them, then see: toolcrib check, grant and publish")
