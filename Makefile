@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format bench lock
+.PHONY: demo node test lint format bench lock
 
 demo: .venv/runtime-installed
 	$(BIN)/python examples/demo.py
@@ -21,6 +21,10 @@ format: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python benchmarks/run.py
+
+# Real MCP servers and the conformance suite. Without them, their tests skip.
+node:
+	npm install --prefix tests/node --no-package-lock --no-audit --no-fund --ignore-scripts --silent
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 lock:

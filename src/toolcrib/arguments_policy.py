@@ -32,7 +32,12 @@ def decide_targets(
     if search.paths and surroundings.settings.policy.workspace is not None:
         decisions.append(_decide_paths(targets, tool, search, surroundings))
     if search.hosts:
-        decisions.append(_decide_hosts(targets, surroundings.network_reach(tool)))
+        decisions.append(
+            _decide_hosts(
+                [t for t in targets if t.is_named or not search.only_named_hosts],
+                surroundings.network_reach(tool),
+            )
+        )
     for decision in (each for found in decisions for each in found):
         yield (
             decision

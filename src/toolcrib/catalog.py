@@ -1,6 +1,6 @@
 """An immutable snapshot of a project's tools and assets."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from toolcrib.core.assets import Asset
@@ -30,16 +30,21 @@ class Catalog:
         """Look a tool up by its real name or its portable alias."""
         return self._by_name.get(name)
 
-    def disabling(self, reasons: Mapping[str, str]) -> "Catalog":
-        if not reasons:
-            return self
-        tools = (
-            replace(tool, state=State.DISABLED, reason=reasons[tool.name])
-            if tool.name in reasons and tool.state in (State.ACTIVE, State.DRAFT)
-            else tool
-            for tool in self.tools
+    def withholding(self, disabled: Mapping[str, str], changed_pins: Collection[str]) -> "Catalog":
+        def switched(tool: Tool) -> Tool:
+            if tool.name in disabled and tool.state in (State.ACTIVE, State.DRAFT):
+                return replace(tool, state=State.DISABLED, reason=disabled[tool.name])
+            pin = tool.handler and tool.handler.pin
+            if pin and tool.state is State.ACTIVE and pin.id in changed_pins:
+                reason = f"Its upstream definition has changed. Run: toolcrib pins diff {tool.name}"
+                return replace(tool, state=State.UNAVAILABLE, reason=reason, has_changed_pin=True)
+            return tool
+
+        return (
+            Catalog(map(switched, self.tools), self.findings, self.assets)
+            if disabled or changed_pins
+            else self
         )
-        return Catalog(tools, self.findings, self.assets)
 
     def visible_tools(self, call: Call, settings: Settings, *narrower: Scope) -> list[Tool]:
         """Those that the maker of this call may use."""

@@ -48,6 +48,9 @@ class Edition:
             contents, self.kept = with_last_good(contents, catalog, *before)
             catalog = assemble_catalog(contents, assembler) if self.kept else catalog
         self._contents = contents
+        self._services.upstreams.pins |= {
+            t.handler.pin for t in catalog.tools if t.handler and t.handler.pin
+        }
         self.pipeline = Pipeline(catalog, self.surroundings, self._services)
 
     async def aclose(self, successor: "Edition | None" = None) -> None:
@@ -55,6 +58,9 @@ class Edition:
         try:
             await self.pipeline.in_flight.drained()
             await self.surroundings.aclose()
+            kept = successor.configuration.settings.upstreams.values() if successor else ()
+            own = self.configuration.settings.upstreams.values()
+            await self._services.upstreams.close(each for each in own if each not in kept)
         finally:
             for code in self._code - (successor._code if successor else set()):
                 code.close()

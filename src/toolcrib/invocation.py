@@ -25,6 +25,7 @@ from toolcrib.core.process import Boundary
 from toolcrib.core.result import Result
 from toolcrib.core.runs import Run
 from toolcrib.core.tool import Tool
+from toolcrib.core.upstream import UpstreamLink
 from toolcrib.core.values import shorten
 from toolcrib.core.writes import Writes
 from toolcrib.guards import refusals
@@ -153,6 +154,9 @@ class Invocation:
 
     def flag(self, name: str) -> None:
         self.trail.flag(name)
+
+    async def upstream(self, name: str) -> UpstreamLink:
+        return await self._surroundings.upstream(name)
 
     async def resource(self, which: Any) -> Any:
         return await self._surroundings.resources.get(which)

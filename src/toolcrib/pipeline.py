@@ -42,10 +42,10 @@ class Pipeline:
 
     @property
     def catalog(self) -> Catalog:
-        """What was loaded, less what an operator has disabled."""
-        disabled = self._services.switches.disabled
-        if self._switched[0] is not disabled:
-            self._switched = disabled, self.loaded.disabling(disabled)
+        """What was loaded, less what has been switched off since."""
+        withheld = self._services.switches.withheld
+        if self._switched[0] is not withheld:
+            self._switched = withheld, self.loaded.withholding(*withheld)
         return self._switched[1]
 
     def visible_to(self, caller: Caller) -> list[Tool]:
@@ -127,11 +127,9 @@ class Pipeline:
                     await self._approvals.obtain(tool, trail)
 
             trail.step = Step.CAPACITY
-            if preparing := tool.handler.prepare(self._limits):
+            if preparing := tool.handler.prepare(invocation):
                 await preparing
-            give_back = await self._capacity.slot_for(
-                trail.call, deadline_ms / 1000, is_subagent=tool.handler.is_subagent
-            )
+            give_back = await self._capacity.slot_for(trail.call, tool.handler, deadline_ms / 1000)
             try:
                 if await self._ledger.begin(trail, tool, claim, invocation.writes):
                     trail.step = Step.EXECUTE

@@ -12,7 +12,7 @@ from toolcrib.authoring.reviewing import Proposals
 from toolcrib.catalog import Catalog
 from toolcrib.core.approval import ApprovalRequest, DecisionError
 from toolcrib.core.call import Caller
-from toolcrib.core.errors import AuthenticationError, IssuerError, ProjectError
+from toolcrib.core.errors import AuthenticationError, CallError, IssuerError, ProjectError
 from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
 from toolcrib.core.settings import Settings
@@ -200,13 +200,18 @@ class Project:
     async def switch(self, name: str, is_on: bool, caller: Caller, reason: str | None) -> str:
         """Enable or disable a tool, for every process that shares the state."""
         switches = self.services.switches
-        name = name if name in switches.disabled else self.tool(name).name
+        name = name if name in switches.withheld.disabled else self.tool(name).name
         await self.desk.switch(name, is_on, caller, reason)
         switches.expire()
         await switches.refresh()
         return name
 
     async def status(self, since: int) -> list[dict[str, Any]]:
+        """It connects to each upstream, to see whether that is up and still as pinned."""
+        names = list(self.settings.upstreams)
+        health = dict(
+            zip(names, await asyncio.gather(*map(self.check_upstream, names)), strict=True)
+        )
         measured = await self.database.read(lambda tx: figures.by_tool(tx, since))
         return [
             {
@@ -214,10 +219,20 @@ class Project:
                 "state": str(tool.state),
                 "reason": tool.reason,
                 "owner": tool.contract.owner,
+                **measured.get(tool.name, figures.Figures()).to_dict(),
+                "upstream": health.get(tool.handler.pin.server)
+                if tool.handler and tool.handler.pin
+                else None,
             }
-            | measured.get(tool.name, figures.Figures()).to_dict()
             for tool in self.catalog.tools
         ]
+
+    async def check_upstream(self, name: str) -> dict[str, Any]:
+        try:
+            await (await self.surroundings.upstream(name)).refresh()
+        except CallError as error:
+            return {"name": name, "state": "down", "reason": error.fix}
+        return {"name": name, "state": "up", "reason": None}
 
     async def prune(self) -> None:
         """So that a project that is read, but no longer called, still keeps its retention."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolcrib.core.content import CONTENT_FLAG, ContentBlocks
+from toolcrib.core.content import CONTENT_FLAG, ContentBlocks, WithContent
 from toolcrib.core.errors import CallError
 from toolcrib.core.values import to_json
 from toolcrib.guards import sizes
@@ -19,6 +19,9 @@ def release(output: Any, invocation: Invocation, screen: Screen) -> Any:
         # Code that catches this refusal has still not been tested.
         for skipped in (each for each in trail.decisions if each.reason == NEEDS_LIVE):
             raise skipped.refusal()
+    if isinstance(output, WithContent):
+        blocks, text = sizes.plain_output(output.blocks, invocation.limits)
+        trail.content, output = screened(blocks, text, invocation, screen), output.value
     selected = outputs.select(output)
     if isinstance(selected, ContentBlocks):
         trail.flag(CONTENT_FLAG)

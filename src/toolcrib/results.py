@@ -35,6 +35,7 @@ def make_result(
         retry_count=trail.retry_count,
         replayed=trail.is_replayed,
         flags=list(trail.flags),
+        content=None if error else trail.content,
         # Again, since a secret may have become known after a line was logged.
         logs=[screen.text(line) for line in list(logs)],
     )

@@ -7,6 +7,7 @@ from toolcrib.guards.in_flight import InFlight
 from toolcrib.guards.ledger import Ledger
 from toolcrib.guards.retries import TimeoutStreaks
 from toolcrib.guards.switches import Switches
+from toolcrib.guards.upstreams import Upstreams
 from toolcrib.store.database import Database
 from toolcrib.telemetry.audit import AuditLog
 from toolcrib.telemetry.events import Events
@@ -23,6 +24,7 @@ class Services:
         self.capacity = Capacity(settings.limits)
         self.housekeeping = Housekeeping(database, settings.retention_ms)
         self.switches = Switches(database)
+        self.upstreams = Upstreams(database, self.switches, self.masker.text)
         self.timeouts = TimeoutStreaks()
         self.in_flight = InFlight()
 

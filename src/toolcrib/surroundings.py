@@ -1,5 +1,6 @@
 """What every call in a project shares, and the guarded I/O made from it."""
 
+import importlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from toolcrib.core.errors import CallError, Code
 from toolcrib.core.files import FileAccess
 from toolcrib.core.process import Boundary
 from toolcrib.core.settings import Settings
+from toolcrib.core.threads import in_thread
 from toolcrib.core.tool import Tool
 from toolcrib.documents.variables import Variables
 from toolcrib.guards import refusals
@@ -25,6 +27,7 @@ from toolcrib.telemetry.screen import Screen
 
 if TYPE_CHECKING:
     from toolcrib.sandbox.http.network import Network
+    from toolcrib.sandbox.upstream.link import Link
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,8 @@ class Surroundings:
         self._own_files = own_files
         self._scripted = stand_ins.transport
         self._network: Network | None = None
+        self._upstreams = services.upstreams
+        self._links: dict[str, Link] = {}
         # Known from the start, so that a secret is hidden even from tools that never resolve it.
         for name in {name for grant in settings.grants for name in grant.secrets}:
             self.masker.add(variables.get(name) or "")
@@ -123,6 +128,27 @@ class Surroundings:
             hidden=own.hidden,
             unwritable=own.unwritable,
         )
+
+    async def upstream(self, name: str) -> "Link":
+        if name not in self._links:
+            upstream = self.settings.upstreams[name]
+            if self._scripted is not None and upstream.url:
+                message = "A test reaches no upstream over the network."
+                raise CallError(Code.DEPENDENCY_DOWN, "upstream_down", message)
+            # The SDK takes a second to import, for which the event loop must not stop.
+            await in_thread(lambda: importlib.import_module("toolcrib.sandbox.upstream.opening"))
+            from toolcrib.sandbox.upstream.opening import UpstreamOpener
+
+            opener = UpstreamOpener(
+                upstream,
+                self.settings,
+                self._variables,
+                self.masker.add,
+                self.masker.text,
+                self._own_files,
+            )
+            self._links[name] = self._upstreams.link(upstream, opener)
+        return self._links[name]
 
     async def aclose(self) -> None:
         await self.resources.aclose()

@@ -38,7 +38,7 @@ _TASKS = {
         "calls": "decisions",
         "audit": "audit",
     },
-    "Review changes": dict.fromkeys(("diff", "signoff", "report"), "review"),
+    "Review changes": {**dict.fromkeys(("diff", "signoff", "report"), "review"), "pins": "pins"},
 }
 _MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 

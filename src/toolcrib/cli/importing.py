@@ -11,6 +11,7 @@ from toolcrib.cli import options, output
 
 if TYPE_CHECKING:
     from toolcrib.authoring.importing.drafts import Imported
+    from toolcrib.project import Project
 
 
 @click.group("import")
@@ -24,6 +25,26 @@ def _writing(command: Callable[..., None]) -> Callable[..., None]:
         "--dry-run", is_flag=True, help="Show what would change, and write nothing."
     )
     return overwrite(dry_run(options.as_json(command)))
+
+
+@import_tools.command("mcp")
+@click.argument("name")
+@click.option("--only", multiple=True, metavar="GLOB", help="Just these tools. Repeats.")
+@_writing
+def import_mcp(name: str, only: tuple[str, ...], as_json: bool, **how: bool) -> None:
+    """Import the tools of [upstreams.NAME], and pin their definitions."""
+    from toolcrib.authoring.importing import mcp
+    from toolcrib.core.errors import CallError
+
+    async def work(project: "Project") -> list["Imported"]:
+        try:
+            offered = await mcp.definitions_of(name, project.surroundings)
+        except CallError as error:
+            raise click.ClickException(f"{error.message} {error.fix}") from None
+        assert project.layout.root is not None
+        return mcp.import_tools(project.layout.root, name, offered, project.catalog, only, **how)
+
+    _report(options.with_project(work), as_json)
 
 
 def _report(outcomes: Sequence["Imported"], as_json: bool) -> None:

@@ -40,6 +40,10 @@ def status(since: int, as_json: bool) -> None:
     for each in tools:
         if each["reason"]:
             output.line(f"{each['name']}: {each['reason']}")
+    for name, upstream in {
+        each["upstream"]["name"]: each["upstream"] for each in tools if each["upstream"]
+    }.items():
+        output.line(f"Upstream {name} is {upstream['state']}. {upstream['reason'] or ''}".strip())
 
 
 def _switch(verb: str, summary: str) -> click.Command:

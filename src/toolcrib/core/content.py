@@ -24,3 +24,11 @@ class Media:
             return {"type": family, "data": encoded, "mimeType": self.mime_type}
         resource = {"uri": "toolcrib:result", "mimeType": self.mime_type, "blob": encoded}
         return {"type": "resource", "resource": resource}
+
+
+@dataclass(frozen=True, slots=True)
+class WithContent:
+    """A structured output, and content blocks that say more than its JSON would."""
+
+    value: Any
+    blocks: list[dict[str, Any]]

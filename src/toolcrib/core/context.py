@@ -12,6 +12,7 @@ from toolcrib.core.http import HttpRequest, HttpResponse
 from toolcrib.core.limits import Limits
 from toolcrib.core.process import Boundary
 from toolcrib.core.result import Result
+from toolcrib.core.upstream import UpstreamLink
 from toolcrib.core.writes import Writes
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ class HandlerContext(Protocol):
 
     async def nested(self, call: Call, scope: Scope | None = None) -> Result:
         """`call`, for one that has more to it than a name and arguments."""
+
+    async def upstream(self, name: str) -> UpstreamLink: ...
 
     async def resource(self, which: Any) -> Any: ...
 

@@ -40,6 +40,8 @@ class Result:
     replayed: bool = False
     flags: list[str] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
+    content: list[dict[str, Any]] | None = None
+    """MCP content blocks that an upstream server sent beside a structured output."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -53,6 +55,7 @@ class Result:
             "replayed": self.replayed,
             "flags": self.flags,
             "logs": self.logs,
+            **({"content": self.content} if self.content else {}),
         }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from toolcrib.core.clock import DAY_MS
 from toolcrib.core.hosts import HostPattern
 from toolcrib.core.limits import Limits
+from toolcrib.core.upstream import Upstream
 
 SETTINGS_FILE = "toolcrib.toml"
 LOCK_FILE = "toolcrib.lock"
@@ -132,6 +133,7 @@ class Settings:
     policy: Policy = field(default_factory=Policy)
     grants: tuple[Grant, ...] = ()
     limits: Limits = field(default_factory=Limits)
+    upstreams: Mapping[str, Upstream] = field(default_factory=dict)
     issuer: Issuer | None = None
     serving: Serving = field(default_factory=Serving)
     alerting: Alerting = field(default_factory=Alerting)

@@ -16,6 +16,7 @@ from toolcrib.core.findings import Finding
 from toolcrib.core.limits import Limits
 from toolcrib.core.process import Confinement
 from toolcrib.core.settings import Grant, Rule
+from toolcrib.core.upstream import Pin
 from toolcrib.core.values import Location
 
 
@@ -37,6 +38,8 @@ class TargetSearch:
     hosts: bool
     folder: Path | None = None
     """Where relative paths start, if not in the workspace."""
+    only_named_hosts: bool = False
+    """It may have the network, but has not said so: a URL in its text is then no offence."""
 
 
 class Handler(ABC):
@@ -51,6 +54,9 @@ class Handler(ABC):
     """It keeps its own account of what it has done, so a repeat may run it again."""
     target_search: TargetSearch | None = None
     confinement: Confinement | None = None
+    pin: Pin | None = None
+    lane: tuple[str, int] | None = None
+    """A name that it shares with other tools, and how many of their calls may run at once."""
 
     @property
     def variables(self) -> Sequence[str]:
@@ -61,8 +67,8 @@ class Handler(ABC):
         """What `run` is to be given. Refuses valid arguments that it could not take faithfully."""
         return arguments
 
-    def prepare(self, limits: Limits) -> Awaitable[None] | None:
-        """One-time set-up, if any is left, which no call's deadline should pay for."""
+    def prepare(self, context: HandlerContext) -> Awaitable[None] | None:
+        """Set-up, if any is left, which no call's deadline should pay for."""
         return None
 
     @abstractmethod
@@ -140,6 +146,7 @@ class Tool:
     is_read_only: bool = False
     """Its own file says that it only reads, and it is held to that."""
     is_unconfined: bool = False
+    fills_own_defaults: bool = False
     risk: str | None = None
     safety: dict[str, Any] | None = None
     grant: Grant = field(default_factory=Grant)
@@ -154,6 +161,8 @@ class Tool:
     version_hash: str = ""
     """Of its content and the operator's keys for it. An approval is for one such version."""
     has_stale_pass: bool = False
+    has_changed_pin: bool = False
+    """It is not offered, but a call goes on to see whether that is still so."""
     is_unsigned: bool = False
     """It is unavailable for want of a sign-off that `require_signoff` asks for."""
     asked: Capabilities = field(default_factory=Capabilities)

@@ -1,4 +1,4 @@
-"""`toolcrib.lock`: which content of each tool has passed its tests, and who accepted it."""
+"""`toolcrib.lock`: which content of each tool has passed, who accepted it, and what is pinned."""
 
 import json
 import os
@@ -87,6 +87,18 @@ class Lock:
             )
         ]
         self.content.setdefault("signoffs", {})[name] = [*kept, record]
+
+    def pinned(self, name: str) -> dict[str, Any] | None:
+        """The `server`, `tool` and `definition` that were accepted for this tool."""
+        found: dict[str, Any] | None = self.content.get("pins", {}).get(name)
+        return found
+
+    def record_pin(self, name: str, server: str, tool: str, definition: dict[str, Any]) -> None:
+        self.content.setdefault("pins", {})[name] = {
+            "server": server,
+            "tool": tool,
+            "definition": definition,
+        }
 
     def write(self, root: Path) -> None:
         text = json.dumps(self.content, indent=2, sort_keys=True, ensure_ascii=False)

@@ -18,6 +18,8 @@ from toolcrib.core.settings import (
     Policy,
     Rule,
 )
+from toolcrib.core.templates import as_text
+from toolcrib.core.upstream import Confine, Upstream
 from toolcrib.core.values import Location, names
 from toolcrib.policy.conditions import ConditionError, compiled
 
@@ -65,6 +67,28 @@ class PolicyTables:
             process_network=table.get("process_network", False),
             unconfined=table.get("unconfined", False),
         )
+
+    def upstream(self, name: str, table: Table) -> Upstream:
+        if ("command" in table) == ("url" in table):
+            self.refuse(("upstreams", name), "Give either a command or a url.")
+        unfit = ("headers", "oauth") if "command" in table else ("env", "cwd", "confine")
+        for key in table.keys() & unfit:
+            self.refuse(
+                ("upstreams", name, key),
+                f"This is not for an upstream with a {'command' if 'command' in table else 'url'}.",
+            )
+        confine = {} if table.get("confine") is True else table.get("confine", False)
+        read = {
+            "command": tuple(table.get("command", ())),
+            "env": {key: as_text(value) for key, value in table.get("env", {}).items()},
+            "cwd": self._path(table["cwd"]) if "cwd" in table else None,
+            "confine": None
+            if confine is False
+            else Confine(
+                **confine | {"paths": tuple(map(self._path_grant, confine.get("paths", ())))}
+            ),
+        }
+        return Upstream(name, **{**table, **read})
 
     def asset_roots(self, written: Any) -> tuple[Path, ...]:
         roots = {name: self._path(name) for name in names(written)}

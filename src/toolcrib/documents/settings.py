@@ -25,6 +25,7 @@ from toolcrib.documents.variables import Variables, read_dotenv
 from toolcrib.schema.problems import Problem
 
 _INVALID = "SETTINGS_INVALID"
+_LATE_UPSTREAM_KEYS = ("command", "env", "url", "headers", "oauth")
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +154,8 @@ class _Reader:
             ("tests",),
         ):
             return value  # resolved on each call, under the tool's grants, and masked
+        if location[0:1] == ("upstreams",) and location[2:3] and location[2] in _LATE_UPSTREAM_KEYS:
+            return value  # so that one upstream's missing secret withholds only its own tools
         if isinstance(value, dict):
             return {key: self._expand(child, (*location, key)) for key, child in value.items()}
         if isinstance(value, list):
@@ -175,6 +178,10 @@ class _Reader:
             policy=tables.policy(table.get("policy", {})),
             grants=tuple(tables.grant(*each) for each in enumerate(table.get("grants", ()))),
             limits=Limits(**{key: int(value) for key, value in table.get("limits", {}).items()}),
+            upstreams={
+                name: tables.upstream(name, each)
+                for name, each in table.get("upstreams", {}).items()
+            },
             issuer=read_issuer(table.get("auth"), self._refuse),
             serving=read_serving(table.get("serve", {}), self._refuse),
             alerting=Alerting(**table.get("alerts", {})),

@@ -62,7 +62,7 @@ def _offer(tool: Tool, provider: Provider, spent: Counter[str] | None) -> tuple[
     if tool.alias != tool.name:
         losses.append(Loss("NAME_ALIASED", "", f"It is offered as '{tool.alias}'."))
     if spent is not None and provider.strict_dialect is not None:
-        writer = Writer(provider.strict_dialect, for_function=tool.is_unconfined)
+        writer = Writer(provider.strict_dialect, for_function=tool.fills_own_defaults)
         try:
             schema = writer.write(shape)
             _spend(_measure(schema), provider, spent)

@@ -45,7 +45,9 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     output = result.output
     if CONTENT_FLAG in result.flags:
         return reply | {"content": list(output)}
-    reply["content"] = _text(output if isinstance(output, str) else to_json(output))
+    reply["content"] = list(
+        result.content or _text(output if isinstance(output, str) else to_json(output))
+    )
     reply["content"] += [block for caveat in caveats(result) for block in _text(caveat)]
     is_promised = tool is not None and bool(_output_schema(tool))
     if isinstance(output, dict) or (

@@ -70,6 +70,8 @@ def parts_of(result: Result, *, takes_images: bool = True) -> list[str | Image]:
         return [error_text(result.error, result.output)]
     if CONTENT_FLAG in result.flags:
         return [_part(block, takes_images) for block in result.output]
+    if result.content and any(block["type"] != "text" for block in result.content):
+        return [_part(block, takes_images) for block in result.content]
     return [
         result.output if isinstance(result.output, str) else to_json(result.output),
         *caveats(result),
@@ -86,7 +88,9 @@ def text_of(result: Result) -> str:
 
 
 def has_images(result: Result) -> bool:
-    return CONTENT_FLAG in result.flags and any(isinstance(p, Image) for p in parts_of(result))
+    return bool(CONTENT_FLAG in result.flags or result.content) and any(
+        isinstance(p, Image) for p in parts_of(result)
+    )
 
 
 def last_marked(blocks: list[Any], is_cut_off: bool) -> Iterator[tuple[Any, bool]]:

@@ -1,12 +1,15 @@
 """How many calls run at once, in the project and in one conversation."""
 
 import asyncio
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 from toolcrib.core.call import Call
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.limits import Limits
+from toolcrib.core.tool import Handler
 
 MAX_SUBAGENTS = "max_subagents"
 
@@ -21,27 +24,45 @@ class Capacity:
         self._running = 0
         self._by_conversation: Counter[Hashable] = Counter()
         self._subagents: Counter[Hashable] = Counter()
+        self._lanes: dict[tuple[str, int], Capacity] = {}
         self._waiting: dict[asyncio.Future[None], Hashable | None] = {}
 
     async def slot_for(
-        self, call: Call, patience_seconds: float, *, is_subagent: bool
+        self, call: Call, handler: Handler, patience_seconds: float
     ) -> Callable[[], None]:
         """Wait for a slot, and return the function that gives it back."""
-        give_back = await self._slot(call, patience_seconds)
-        if not is_subagent:
-            return give_back
+        if handler.lane is None and not handler.is_subagent:
+            return await self._slot(call, patience_seconds)
+        with contextlib.ExitStack() as held:
+            if handler.lane is not None:  # first, so that a slow upstream's queue holds no slots
+                held.callback(await self._enter_lane(handler.lane, patience_seconds))
+            held.callback(await self._slot(call, patience_seconds))
+            if handler.is_subagent:
+                held.callback(self._count_subagent(call))
+            return held.pop_all().close
+
+    async def _enter_lane(
+        self, lane: tuple[str, int], patience_seconds: float
+    ) -> Callable[[], None]:
+        if lane not in self._lanes:
+            self._lanes[lane] = Capacity(replace(self._limits, max_concurrency=lane[1]))
+        try:
+            return await self._lanes[lane]._slot(Call("", None), patience_seconds)
+        except CallError as error:
+            error.fix = f"Raise max_concurrency under [{lane[0]}] in toolcrib.toml."
+            raise
+
+    def _count_subagent(self, call: Call) -> Callable[[], None]:
+        family, most = (call.caller.id, call.conversation), self._limits.max_subagents
         # Refused rather than queued, since those that are running may be its own ancestors.
-        family, most = Counter([(call.caller.id, call.conversation)]), self._limits.max_subagents
-        if self._subagents[call.caller.id, call.conversation] >= most:
-            give_back()
+        if self._subagents[family] >= most:
             raise _overloaded(
                 MAX_SUBAGENTS, f"{most} sub-agents are running (limit: {MAX_SUBAGENTS})."
             )
-        self._subagents += family
+        self._subagents[family] += 1
 
         def leave() -> None:
-            self._subagents -= family
-            give_back()
+            self._subagents -= Counter([family])
 
         return leave
 

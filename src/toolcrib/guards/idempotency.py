@@ -103,7 +103,9 @@ def stored_form(result: Result) -> str:
     error = result.error and {
         key: getattr(result.error, key) for key in ("code", "reason", "message", "guidance")
     }
-    return to_json({"output": result.output, "error": error, "flags": result.flags})
+    return to_json(
+        {"output": result.output, "error": error, "flags": result.flags, "content": result.content}
+    )
 
 
 def replay(earlier: Row, claim: Claim, tool: Tool, trail: Trail) -> Any:
@@ -124,6 +126,7 @@ def replay(earlier: Row, claim: Claim, tool: Tool, trail: Trail) -> Any:
         raise CallError(Code.DUPLICATE, "already_done", "The same call was made before.")
     stored = json.loads(earlier["result"])
     trail.is_replayed, trail.flags = True, stored["flags"]
+    trail.content = stored.get("content")
     if error := stored["error"]:
         raise CallError(
             error["code"],

@@ -5,6 +5,7 @@ import logging
 import shlex
 import time
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from toolcrib.core.clock import iso_time
 from toolcrib.core.errors import StoreError
@@ -16,10 +17,16 @@ FRESH_SECONDS = 0.5
 """How old a reading may be when a call relies on it."""
 
 
+class Withheld(NamedTuple):
+    disabled: Mapping[str, str]
+    """Why each is."""
+    changed_pins: frozenset[str]
+
+
 class Switches:
     def __init__(self, database: Database) -> None:
-        self.disabled: Mapping[str, str] = {}
-        """Why each is. It is a new object only when it has changed."""
+        self.withheld = Withheld({}, frozenset())
+        """It is a new object only when it has changed."""
         self.has_tokens: bool | None = None
         """None until the state could be read."""
         self._database = database
@@ -42,7 +49,9 @@ class Switches:
         started = time.monotonic()
         try:
             self._take(
-                self._database.read_blocking(_read) if self._database.exists else ({}, False),
+                self._database.read_blocking(_read)
+                if self._database.exists
+                else (self.withheld, False),
                 started,
             )
         except StoreError as error:
@@ -52,14 +61,17 @@ class Switches:
         started = time.monotonic()
         try:
             self._take(
-                await self._database.read(_read) if self._database.exists else ({}, False), started
+                await self._database.read(_read)
+                if self._database.exists
+                else (self.withheld, False),
+                started,
             )
         except StoreError as error:
             self._keep(error)
 
-    def _take(self, reading: tuple[dict[str, str], bool], started: float) -> None:
-        if reading[0] != self.disabled:
-            self.disabled = reading[0]
+    def _take(self, reading: tuple[Withheld, bool], started: float) -> None:
+        if reading[0] != self.withheld:
+            self.withheld = reading[0]
         self.has_tokens, self._fresh_until = reading[1], started + FRESH_SECONDS
 
     def _keep(self, error: StoreError) -> None:
@@ -68,11 +80,12 @@ class Switches:
         self._fresh_until = time.monotonic() + FRESH_SECONDS
 
 
-def _read(transaction: Transaction) -> tuple[dict[str, str], bool]:
+def _read(transaction: Transaction) -> tuple[Withheld, bool]:
     disabled = {
         row["tool_name"]: f"{row['caller']} disabled it at {iso_time(row['at'])}"
         f"{': ' + row['reason'].rstrip('.') if row['reason'] else ''}. "
         f"Run: toolcrib enable {shlex.quote(row['tool_name'])}"
         for row in transaction.rows("disabled_tools", {})
     }
-    return disabled, first(transaction, "any_token", {}) is not None
+    pins = frozenset(row["pin"] for row in transaction.rows("changed_pins", {}))
+    return Withheld(disabled, pins), first(transaction, "any_token", {}) is not None

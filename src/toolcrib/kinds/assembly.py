@@ -110,6 +110,8 @@ class Assembler:
         reason: str | None
         if not access.allowed:
             state, reason = State.UNAVAILABLE, f"It is refused by {access.rule}. {access.fix}"
+        elif binding is not None and binding.fault:
+            state, reason = State.UNAVAILABLE, binding.fault
         elif binding is None:
             state, reason = State.UNBOUND, _UNBOUND.format(name=name)
         elif unsigned := self._why_unsigned(declared, version_hash):
@@ -157,6 +159,7 @@ class Assembler:
             uses=binding.uses if binding else (),
             password_keys=password_names(accepted),
             is_unconfined=is_unconfined,
+            fills_own_defaults=binding is not None and binding.fills_own_defaults,
             version_hash=version_hash,
             is_unsigned=unsigned is not None,
             asked=asked,
@@ -193,6 +196,8 @@ class Assembler:
             expand_if_set,
             (declared.kept_code or self.python).import_function,
             others,
+            self.lock.pinned(name),
+            lambda variable: configuration.variables.get(variable) is not None,
         )
 
     def _state(

@@ -48,6 +48,10 @@ class Site:
     """Fills in the variables that the tool may resolve; None if one is missing."""
     import_function: Callable[[str, Path | None], Callable[..., Any]]
     others: "Others"
+    pinned: Mapping[str, Any] | None
+    """Its entry among the lock file's pins."""
+    is_set: Callable[[str], bool]
+    """Whether the operator has a variable of this name, granted or not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,8 @@ class Binding:
     """Beyond the variables and the reach that the contract shows."""
     uses: tuple[str, ...] = ()
     warnings: tuple[Finding, ...] = ()
+    fault: str | None = None
+    """Why it is unavailable, although its file is sound."""
 
 
 Binder = Callable[[Contract, Site], Binding]

@@ -112,7 +112,10 @@ class JavaScriptHandler(Handler):
                 )
         return arguments
 
-    def prepare(self, limits: Limits) -> Awaitable[None] | None:
+    def prepare(self, context: HandlerContext) -> Awaitable[None] | None:
+        return self._warm_up(context.limits)
+
+    def _warm_up(self, limits: Limits) -> Awaitable[None] | None:
         from toolcrib.sandbox.javascript import runner  # wasmtime is slow to import
 
         return runner.warm_up(Session(limits, math.inf))
@@ -161,7 +164,7 @@ class JavaScriptHandler(Handler):
     async def _compile(self, limits: Limits) -> list[Finding]:
         from toolcrib.sandbox.javascript.runner import Run
 
-        if preparing := self.prepare(limits):
+        if preparing := self._warm_up(limits):
             await preparing
         session = Session(limits, time.monotonic() + limits.timeout_ms / 1000)
         try:

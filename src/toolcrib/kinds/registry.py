@@ -68,6 +68,7 @@ BINDERS: dict[str, Binder] = {
     "javascript": _lazy("kinds.javascript:bind_javascript"),
     "python": _lazy("kinds.python.functions:bind_python"),
     "command": _lazy("kinds.process.binding:bind_command"),
+    "mcp": _lazy("kinds.upstream:bind_upstream"),
 }
 # The other keys of `run`, each with the binder that reads it.
 RUN_OPTIONS = {

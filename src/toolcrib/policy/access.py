@@ -123,7 +123,7 @@ def state_refusal(tool: Tool, call: Call) -> CallError | None:
     if call.trial and (state is State.DRAFT or tool.is_unsigned):
         state = State.MISSING_REQUIREMENTS if tool.missing else State.ACTIVE
         fix = " ".join(tool.missing)
-    if state in (State.ACTIVE, State.PREVIEW):
+    if state in (State.ACTIVE, State.PREVIEW) or tool.has_changed_pin:
         return None
     message = f"The tool '{tool.name}' {_WHY_NOT[state]}."
     return CallError(Code.PRECONDITION_FAILED, str(state), message, fix=fix)

@@ -46,6 +46,8 @@ class Kind(Enum):
 class Target:
     kind: Kind
     text: str
+    is_named: bool = False
+    """Its argument's name says that it is a host."""
 
 
 def find_targets(arguments: Any) -> list[Target]:
@@ -100,13 +102,13 @@ class _Search:
 
 def _plain_targets(text: str, named: Kind | None) -> Iterator[Target]:
     for url in _URL.findall(text) if "://" in text else ():
-        yield Target(Kind.URL, url.rstrip(".,;:!?)}"))
+        yield Target(Kind.URL, url.rstrip(".,;:!?)}"), named is Kind.HOST)
     if len(text) > _LONGEST_TARGET or "\0" in text:
         return
     if named is Kind.PATH or "\n" not in text:
         yield Target(Kind.PATH if named is Kind.PATH else Kind.MAYBE_PATH, text)
     if named is Kind.HOST and _BARE_HOST.fullmatch(text.strip().removeprefix("//")):
-        yield Target(Kind.HOST, text.strip().removeprefix("//"))
+        yield Target(Kind.HOST, text.strip().removeprefix("//"), is_named=True)
     elif scp := _SCP.fullmatch(text):
         yield Target(Kind.URL, f"ssh://{scp[1]}")
 

@@ -45,6 +45,7 @@ class Upkeep:
         self.stopping = asyncio.Event()
         self._project, self._required, self._watches = project, required, watches
         self._impatient, self._reload_wanted = asyncio.Event(), asyncio.Event()
+        self._tending: dict[str, asyncio.Task[object]] = {}
         self._alerts = Alerts(project.database, lambda: project.settings, self._owner_of)
 
     def stop(self) -> None:
@@ -84,6 +85,7 @@ class Upkeep:
         duties = [
             self._follow_switches,
             self._check_alerts,
+            self._tend_upstreams,
             self._reload,
             *([self._watch] if self._watches else []),
         ]
@@ -91,7 +93,7 @@ class Upkeep:
         try:
             yield
         finally:
-            for task in tasks:
+            for task in (*tasks, *self._tending.values()):
                 task.cancel()
             await asyncio.wait(tasks)
             await project.services.in_flight.drained()
@@ -107,6 +109,21 @@ class Upkeep:
     async def _check_alerts(self) -> None:
         await asyncio.sleep(1)
         await self._alerts.check()
+
+    async def _tend_upstreams(self) -> None:
+        """Start the eager ones, and again if they end; and see whether a changed tool is back."""
+        project = self._project
+        doubted = {
+            t.handler.pin.server
+            for t in project.catalog.tools
+            if t.has_changed_pin and t.handler and t.handler.pin
+        }
+        for name, upstream in project.settings.upstreams.items():
+            if (upstream.eager or name in doubted) and (
+                name not in self._tending or self._tending[name].done()
+            ):
+                self._tending[name] = asyncio.create_task(project.check_upstream(name))
+        await asyncio.sleep(1)
 
     async def _reload(self) -> None:
         await self._reload_wanted.wait()

@@ -53,6 +53,7 @@ class Trail:
     """Its approval was spent on a run that it has yet to take up again."""
     retry_count: int = 0
     trace_id: str | None = None
+    content: list[dict[str, Any]] | None = None
     decisions: list[Decision] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
 

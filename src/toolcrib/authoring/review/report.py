@@ -166,6 +166,8 @@ def _paths(tool: Tool) -> Iterator[str]:
 def _isolation(tool: Tool) -> str | None:
     if tool.handler is None:
         return None
+    if tool.handler.pin and tool.is_unconfined:
+        return f"none: it is the upstream '{tool.handler.pin.server}'"
     if tool.is_unconfined:
         return "none"
     if tool.handler.confinement:

@@ -155,6 +155,7 @@ def _facts(tool: Tool) -> dict[str, Any]:
     ]
     return facts | {
         "id": tool.id,
+        "pin": tool.handler.pin.digest if tool.handler and tool.handler.pin else None,
         "file": tool.source.file,
         "request": closed(tool.input_schema),
         "response": tool.output_schema,

@@ -8,7 +8,6 @@ from typing import Any
 
 from toolcrib.core.call import Scope
 from toolcrib.core.context import HandlerContext
-from toolcrib.core.limits import Limits
 from toolcrib.core.settings import Model
 from toolcrib.core.threads import in_thread
 from toolcrib.core.tool import Handler
@@ -43,7 +42,7 @@ class AgentHandler(Handler):
         model = self._template.model
         return [model.base_url or "", model.api_key or ""] if self._template.is_own_address else []
 
-    def prepare(self, limits: Limits) -> Awaitable[None] | None:
+    def prepare(self, context: HandlerContext) -> Awaitable[None] | None:
         return None if self._is_ready else self._import_libraries()
 
     async def run(self, arguments: dict[str, Any], context: HandlerContext) -> Any:

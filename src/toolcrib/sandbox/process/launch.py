@@ -32,6 +32,8 @@ class Launch:
     """Readable as the system's programs are."""
     listed: Sequence[Path] = ()
     """Folders that must be listed to find that code."""
+    is_bare: bool = False
+    """It gets no LANG or TMPDIR."""
 
 
 def search_path(level: str) -> str:
@@ -50,7 +52,8 @@ def orders_for(launch: Launch) -> bytes:
     """Blocks, to look at the disk."""
     boundary, level = launch.boundary, launch.level
     home = Path(tempfile.gettempdir()).resolve() / f"toolcrib-process-{secrets.token_hex(8)}"
-    own = {"PATH": search_path(level), "LANG": "C.UTF-8", "HOME": str(home), "TMPDIR": str(home)}
+    own = {"PATH": search_path(level), "HOME": str(home)}
+    own |= {} if launch.is_bare else {"LANG": "C.UTF-8", "TMPDIR": str(home)}
     env = own | dict(launch.env)
     if any("\0" in name + value or "=" in name or not name for name, value in env.items()):
         raise not_started(launch, "a variable holds a NUL character, or has no usable name")

@@ -1,0 +1,73 @@
+"""Another MCP server, whose tools are served through the pipeline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from toolcrib.core.call import ProgressListener
+from toolcrib.core.values import digest, leaves
+
+if TYPE_CHECKING:
+    from toolcrib.core.settings import PathGrant
+
+Definition = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    """An `[upstreams.NAME]` table. Its `${NAME}`s are filled in when it is connected."""
+
+    name: str
+    command: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: Path | None = None
+    confine: "Confine | None" = None
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    oauth: Mapping[str, Any] | None = None
+    eager: bool = False
+    start_timeout_ms: int = 30_000
+    max_concurrency: int | None = None
+
+    @property
+    def templates(self) -> list[str]:
+        parts = [list(self.command), dict(self.env), self.url, dict(self.headers), self.oauth]
+        return [leaf for _, leaf in leaves(parts) if isinstance(leaf, str)]
+
+
+@dataclass(frozen=True, slots=True)
+class Confine:
+    read: bool = False
+    write: bool = False
+    network: bool = False
+    paths: "tuple[PathGrant, ...]" = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """The definition of an upstream's tool that an operator has accepted."""
+
+    server: str
+    tool: str
+    digest: str
+
+    @property
+    def id(self) -> str:
+        return digest([self.server, self.tool, self.digest])
+
+
+class UpstreamLink(Protocol):
+    """Both raise `CallError`."""
+
+    async def require(self, pin: Pin) -> None:
+        """Connect if need be, and refuse if the tool is not as pinned."""
+
+    async def call(
+        self, tool: str, arguments: dict[str, Any], on_progress: ProgressListener
+    ) -> dict[str, Any]:
+        """Gives the server's result, as JSON."""
+
+
+NEVER_SENT = ("upstream_down", "upstream_refused")
+"""The reasons of errors after which the upstream cannot have acted."""

@@ -1,0 +1,120 @@
+"""An upstream at a URL."""
+
+import contextlib
+import http.cookiejar
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from functools import partial
+from typing import Any
+
+import httpx2
+from mcp.client.streamable_http import streamable_http_client
+
+from toolcrib.core.contract import Credential
+from toolcrib.core.errors import CallError, Code
+from toolcrib.core.hosts import Url
+from toolcrib.core.http import HttpRequest, HttpResponse
+from toolcrib.core.settings import Settings
+from toolcrib.core.upstream import Upstream
+from toolcrib.sandbox.http.credentials import Signer, Token
+from toolcrib.sandbox.http.own_client import own_client
+
+
+class _Credentials(httpx2.Auth):
+    """Filled in for each request, so that a rotated secret is used at once."""
+
+    def __init__(
+        self, upstream: Upstream, expand: Callable[[str], str], signer: Callable[[], Signer]
+    ) -> None:
+        self._upstream, self._expand, self._signer = upstream, expand, signer
+
+    async def async_auth_flow(
+        self, request: httpx2.Request
+    ) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        request.headers.update(
+            {name: self._expand(text) for name, text in self._upstream.headers.items()}
+        )
+        if self._upstream.oauth is None:
+            yield request
+            return
+        signer, url = self._signer(), Url.parse(str(request.url))
+        for _ in range(2):  # a request that got 401 was not acted on
+            try:
+                signed, _url = await signer.sign(HttpRequest("POST", url.href), url)
+            except CallError as error:
+                raise httpx2.ConnectError(error.fix or error.message) from None
+            request.headers.update(signed.headers)
+            if (yield request).status_code != 401 or not signer.discard_token():
+                return
+
+
+class _Capped(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any, most: int) -> None:
+        self._stream, self._room = stream, most
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self._room -= len(chunk)
+            if self._room < 0:
+                raise httpx2.ReadError("The reply is too large (limit: max_response_bytes).")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+@contextlib.asynccontextmanager
+async def url_transport(
+    upstream: Upstream,
+    settings: Settings,
+    expand: Callable[[str], str],
+    conceal: Callable[[str], None],
+) -> AsyncIterator[Any]:
+    url, policy, most = (
+        expand(upstream.url or ""),
+        settings.policy.network,
+        settings.limits.max_response_bytes,
+    )
+    place = Url.parse(url)
+    is_listed = policy.allow_hosts is None or any(
+        p.matches(place.host, place.port) for p in policy.allow_hosts
+    )
+    if policy.egress == "off" or place.scheme not in policy.schemes or not is_listed:
+        raise CallError(
+            Code.PERMISSION_DENIED, "network_denied", "[policy.network] does not allow its URL."
+        )
+
+    async def cap(response: httpx2.Response) -> None:
+        if response.headers.get("content-encoding", "identity") != "identity":
+            raise httpx2.ReadError("The reply is compressed, which was not asked for.")
+        if (
+            response.status_code in (401, 403)
+            and response.request.method == "POST"
+            and not upstream.oauth
+        ):
+            raise httpx2.ConnectError(f"It answered {response.status_code}. Check its credentials.")
+        if response.request.method == "POST":
+            response.stream = _Capped(response.stream, most)
+
+    async with own_client(policy) as client, own_client(policy) as for_tokens:
+        tokens: dict[tuple[str, ...], Token] = {}
+        credentials = [Credential(upstream.url or "", "oauth", upstream.oauth)]
+        signer = partial(Signer, credentials, expand, conceal, tokens, partial(_send, for_tokens))
+        client.auth = _Credentials(upstream, expand, signer)
+        client.timeout = httpx2.Timeout(None, connect=10)  # each call has a deadline of its own
+        client.headers["accept-encoding"] = "identity"
+        client.cookies.jar.set_policy(http.cookiejar.DefaultCookiePolicy(allowed_domains=[]))
+        client.event_hooks = {"response": [cap]}
+        async with streamable_http_client(
+            url, http_client=client, max_sse_event_size=most, keep_open_on_network_error=True
+        ) as streams:
+            yield streams
+
+
+async def _send(client: httpx2.AsyncClient, request: HttpRequest) -> HttpResponse:
+    try:
+        reply = await client.post(request.url, headers=dict(request.headers), content=request.body)
+    except httpx2.HTTPError as error:
+        raise httpx2.ConnectError(
+            f"The token endpoint cannot be reached: {type(error).__name__}."
+        ) from None
+    return HttpResponse(reply.status_code, request.url, dict(reply.headers), reply.content)

@@ -1,0 +1,15 @@
+"""The Node programs that `make node` installs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+PACKAGES = Path(__file__).parent / "node" / "node_modules" / "@modelcontextprotocol"
+
+
+def node_program(name):
+    script, node = PACKAGES / name / "dist" / "index.js", shutil.which("node")
+    if not (node and script.exists()):
+        pytest.skip(f"needs Node and {name}: run `make node`")
+    return [node, str(script)]
