@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from mock_http import mock_server, reply
+from postgres import Server, find_programs
 from support import ProjectFolder, takes
 
 # Keeps the compiled engine out of the developer's own cache, and shares it among test processes.
@@ -16,9 +17,41 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_stores"):
+        metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
+
+
 @pytest.fixture
-def project(tmp_path):
-    return ProjectFolder(tmp_path / "project")
+def store(request):
+    """Where `project` keeps its state. The mark `both_stores` runs a test on each."""
+    return getattr(request, "param", "sqlite")
+
+
+@pytest.fixture
+def project(tmp_path, store, request):
+    folder = ProjectFolder(tmp_path / "project")
+    return folder.keep_state_in(request.getfixturevalue(store)) if store == "postgres" else folder
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """One for each test process, so that a test may stop it."""
+    programs = find_programs()
+    if programs is None:
+        pytest.skip("PostgreSQL is not installed: initdb and postgres were not found")
+    server = Server(programs)
+    try:
+        server.create()
+        yield server
+    finally:
+        server.remove()
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    with postgres_server.database() as database:
+        yield database
 
 
 @pytest.fixture

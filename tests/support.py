@@ -47,6 +47,7 @@ class Finished:
 class ProjectFolder:
     def __init__(self, root):
         self.root = root
+        self.postgres = None
         root.mkdir(parents=True)
 
     def write(self, name, content):
@@ -72,8 +73,17 @@ class ProjectFolder:
         return self
 
     def configure(self, text):
+        if self.postgres and self.postgres.url not in text:
+            text, table = textwrap.dedent(text), f"[state]\nurl = '{self.postgres.url}'\n"
+            text = text.replace("[state]\n", table) if "[state]\n" in text else _before(table, text)
         self.write("toolcrib.toml", text)
         return self
+
+    def keep_state_in(self, postgres):
+        """Holds for the settings that it has, and for any that `configure` writes later."""
+        self.postgres = postgres
+        has_settings = (self.root / "toolcrib.toml").exists()
+        return self.configure(self.read("toolcrib.toml") if has_settings else "")
 
     def open(self, **options):
         return Runtime.open(self.root, **options)
@@ -97,7 +107,10 @@ class ProjectFolder:
 
     @contextlib.contextmanager
     def database(self):
-        connection = sqlite3.connect(self.root / ".toolcrib/state.db", isolation_level=None)
+        if self.postgres:
+            connection = self.postgres.connect()
+        else:
+            connection = sqlite3.connect(self.root / ".toolcrib/state.db", isolation_level=None)
         with contextlib.closing(connection):
             yield connection
 
@@ -116,6 +129,16 @@ class ProjectFolder:
             finally:
                 server.terminate()
                 server.communicate(timeout=30)
+
+
+def _before(table, settings):
+    """Put a table ahead of the others, so that a test can still add keys to the last one."""
+    first = re.search(r"^\[", settings, re.MULTILINE)
+    return (
+        f"{settings[: first.start()]}{table}{settings[first.start() :]}"
+        if first
+        else f"{settings}\n{table}"
+    )
 
 
 def run(command, env=None, stdin="", cwd=None):

@@ -19,6 +19,7 @@ os.kill(os.getpid(), 9)
 """
 
 
+@pytest.mark.both_stores
 def test_every_call_is_recorded_refusals_too(project):
     project.add(spec("t", "return n", param("n", "INTEGER", "1"), category="MATH"))
     with project.open() as runtime:

@@ -223,6 +223,7 @@ def approve(project, result):
     assert project.cli("approvals", "approve", result.error.approval_id).code == 0
 
 
+@pytest.mark.both_stores
 def test_undoing_resumes_as_undoing(shop, mock):
     mock.routes["/c"] = in_turn(reply("no", 404), reply({}))
     project = shop(undone("a"), step("c", depends_on="a"), tools={"undo": {"approval": True}})
@@ -232,6 +233,7 @@ def test_undoing_resumes_as_undoing(shop, mock):
 
 
 @pytest.mark.parametrize("key", ["k", None])
+@pytest.mark.both_stores
 def test_it_resumes_after_approvals(shop, mock, key):
     strict = {"idempotency": {"window": "1ms", "on_duplicate": "reject"}}
     project = shop(
@@ -250,6 +252,7 @@ def test_it_resumes_after_approvals(shop, mock, key):
     assert project.call(NAME, key=key).ok is (key is not None)  # a new run needs a new approval
 
 
+@pytest.mark.both_stores
 def test_a_waiting_run_holds_its_key(shop, mock):
     project = shop(step("a"), step("b", depends_on="a"), tools={"b": {"approval": True}})
     assert project.call(NAME, {"n": 1}, key="k").error.code == "APPROVAL_REQUIRED"
@@ -316,6 +319,7 @@ def test_its_deadline_ends_its_steps(shop, mock):
     assert posted(mock) == ["a", "b"]
 
 
+@pytest.mark.both_stores
 def test_nested_workflows_finish_with_one_slot_and_resume(shop, mock, project):
     shop(
         step("one", "workflow.run.inner"),

@@ -18,6 +18,7 @@ ORDER = {"order": "a@example.com", "amount": 500}
 SAM, BOSS = Caller("sam", ["manager"]), Caller("kim", ["manager"])
 
 
+@pytest.mark.both_stores
 async def test_the_queue(api, mock):
     asked = []
     project = api(approval={"when": "args.amount > 100", "by": "manager"})
@@ -89,6 +90,7 @@ async def test_an_approval_is_for_one_version_and_expires(api, project, mock, ch
     assert (project.call("t", ORDER).error.code, mock.requests) == ("APPROVAL_REQUIRED", [])
 
 
+@pytest.mark.both_stores
 async def test_a_refused_call_spends_no_approval_and_a_replay_needs_none(api, project):
     answers = []
     async with api(approval=True, rate_limit="1/day").open(
@@ -220,6 +222,7 @@ def test_with_roles_the_requesters_client_is_never_asked(api):
 
 
 @pytest.mark.parametrize(("runtimes", "questions"), [(1, 1), (2, 2)])
+@pytest.mark.both_stores
 async def test_duplicates_leave_no_spare_approval(api, project, mock, runtimes, questions):
     asked, together = [], asyncio.Barrier(questions)
 

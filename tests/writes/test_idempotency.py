@@ -43,6 +43,7 @@ def test_a_key_from_the_call(api, project, mock):
     assert api(name="other").call("other", ORDER, key="k").replayed is False
 
 
+@pytest.mark.both_stores
 def test_either_key_finds_a_duplicate(api, mock):
     with api(idempotency={"key": ["order"]}).open() as runtime:
         calls = [
@@ -66,6 +67,7 @@ def test_either_key_finds_a_duplicate(api, mock):
         ({"scope": "global", "on_duplicate": "reject", "window": "forever"}, "DUPLICATE"),
     ],
 )
+@pytest.mark.both_stores
 def test_scope_and_rejection(api, keys, second):
     project = api(idempotency={"key": "order", **keys}, bind={"by": "caller.id"})
     assert [outcome(project.call("t", ORDER, caller=caller)) for caller in (SAM, KIM)] == [
@@ -74,6 +76,7 @@ def test_scope_and_rejection(api, keys, second):
     ]
 
 
+@pytest.mark.both_stores
 def test_a_key_is_free_after_its_window(api):
     project = api(idempotency={"key": "order", "window": "1ms"})
     assert [outcome(project.call("t", ORDER)) for _ in range(2)] == ["ran", "ran"]
@@ -124,6 +127,7 @@ async def test_keys_over_mcp(api, mock):
 @pytest.mark.parametrize(
     ("status", "second"), [(400, "ran"), (429, "ran"), (500, "OUTCOME_UNKNOWN")]
 )
+@pytest.mark.both_stores
 def test_only_a_failure_that_did_nothing_frees_the_key(api, mock, status, second):
     mock.routes["*"] = in_turn(reply("", status), reply("ok"))
     project = api()
@@ -159,6 +163,7 @@ def test_a_script_that_wrote_before_it_threw_keeps_its_key(project):
     assert project.read("workspace/log") == "x"
 
 
+@pytest.mark.both_stores
 async def test_a_duplicate_waits_for_the_first_call_and_holds_no_slot(project):
     started, release = asyncio.Event(), asyncio.Event()
 
@@ -230,6 +235,7 @@ def test_resolving(api, project, mock, flag, after):
     assert project.cli("calls", "--json").json == []
 
 
+@pytest.mark.both_stores
 async def test_cancelling_a_write_in_flight_leaves_it_unknown(api, mock):
     arrived = threading.Event()
     mock.routes["*"] = lambda *request: (arrived.set(), stall(*request))
@@ -241,6 +247,7 @@ async def test_cancelling_a_write_in_flight_leaves_it_unknown(api, mock):
     assert (error.code, error.reason) == ("OUTCOME_UNKNOWN", "cancelled")
 
 
+@pytest.mark.both_stores
 def test_with_a_header_the_write_may_be_sent_again(api, project, mock):
     mock.routes["*"] = in_turn(hang_up, hang_up, reply("", 429), reply("", 429), reply("ok"))
     api(idempotency={"header": "Idempotency-Key"}, retry={"max_attempts": 2, "backoff_ms": 0})
@@ -267,6 +274,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.both_stores
 def test_two_hundred_calls_from_four_processes_make_one_side_effect(api, mock):
     project = api()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -338,6 +346,7 @@ def test_a_kill_at_each_stage(api, mock, target, when, repeat, effects):
     assert project.cli("audit", "verify").code == 0
 
 
+@pytest.mark.both_stores
 def test_a_kill_while_the_upstream_works_wakes_a_waiting_duplicate(api, mock):
     arrived = threading.Event()
     mock.routes["*"] = lambda *request: (arrived.set(), stall(*request))

@@ -81,6 +81,7 @@ async def test_repeated_timeouts_escalate():
     assert [(event.request_id, event.data) for event in events] == [(last.request_id, {"count": 3})]
 
 
+@pytest.mark.both_stores
 def test_limits_for_each_caller_and_for_all(api, mock):
     project = api(rate_limit=["2/hour", {"limit": "3/day", "scope": "global"}])
     with project.open() as runtime:
@@ -94,6 +95,7 @@ def test_limits_for_each_caller_and_for_all(api, mock):
     assert api().call("t", key="c").replayed is False  # the refusal left no claim
 
 
+@pytest.mark.both_stores
 async def test_a_call_fits_again_after_the_time_given(api):
     async with api("GET", rate_limit="1/second").open() as runtime:
         while (result := await runtime.call("t")).ok:

@@ -129,7 +129,7 @@ async def _state(database: Database) -> Diagnosis:
         await database.write(lambda _transaction: None, durable=True)
     except StoreError as error:
         return Diagnosis("state", "error", f"Every call will be refused. {error}")
-    return Diagnosis("state", "ok", f"{path or 'Memory'} can be written.")
+    return Diagnosis("state", "ok", f"{database.label} can be written.")
 
 
 def _can_write(path: Path) -> bool:

@@ -94,6 +94,7 @@ class ProposeHandler(Handler):
 
 
 def _keep(transaction: Transaction, row: dict[str, Any]) -> None:
+    transaction.lock(f"proposals {row['caller']}")
     # A new version gets a new id, so that an operator accepts just what they have read.
     transaction.run("withdraw_proposal", row)
     count = first(transaction, "count_proposals", row)

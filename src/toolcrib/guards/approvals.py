@@ -54,16 +54,17 @@ def as_request(row: Row) -> ApprovalRequest:
 
 def decide(
     transaction: Transaction, approval_id: str, approves: bool, by: str, reason: str | None
-) -> None:
+) -> bool:
+    """False if someone else has decided it first."""
     state = APPROVED if approves else DENIED
     values = {
         "id": approval_id,
         "state": state,
         "decided_by": by,
         "reason": reason,
-        "now": now_ms(),
+        "now": transaction.now(),
     }
-    transaction.run("decide_approval", values)
+    return transaction.run("decide_approval", values) > 0
 
 
 class ApprovalGate:
@@ -109,10 +110,12 @@ class ApprovalGate:
 
     async def ask_about_step(self, call: Call, result: Result) -> bool:
         """Put the question at which a workflow stopped to its caller. True if they decided it."""
-        awaited = {"id": result.error and result.error.approval_id, "now": now_ms()}
+        awaited = {"id": result.error and result.error.approval_id}
         if call.ask is None or awaited["id"] is None:
             return False
-        row = await self._database.write(lambda tx: first(tx, "approval_by_id", awaited))
+        row = await self._database.write(
+            lambda tx: first(tx, "approval_by_id", awaited | {"now": tx.now()})
+        )
         if row is None or row["roles"] is not None or row["tool_name"] == result.tool:
             return False
         approves, by = await _answer_of(call.ask, row), well_formed(call.caller.id)
@@ -171,17 +174,20 @@ def _standing(
     def live() -> list[Row]:
         return list(
             transaction.rows(
-                "approvals_for_binding", {"binding": draft["binding"], "now": now_ms()}
+                "approvals_for_binding", {"binding": draft["binding"], "now": transaction.now()}
             )
         )
 
+    transaction.lock(f"approval {draft['binding']}")
     if answer is not None and any(row["id"] == answer[0] for row in live()):
         decide(transaction, answer[0], answer[1], well_formed(by), None)
-    if queue and not live():
-        transaction.run("add_approval", draft | {"now": now_ms()})
+    rows = live()  # read once, since another call may spend an approval at any moment
+    if queue and not rows:
+        transaction.run("add_approval", draft | {"now": transaction.now()})
+        rows = live()
     # Its own answer comes first, or two calls could share one approval and leave the other over.
     own, order = answer and answer[0], (DENIED, APPROVED, PENDING)
-    row = min(live(), key=lambda row: (row["id"] != own, order.index(row["state"])), default=None)
+    row = min(rows, key=lambda row: (row["id"] != own, order.index(row["state"])), default=None)
     if row is not None and row["state"] == DENIED:
         # A denial is for one use too, so that a changed mind need not wait for it to expire.
         transaction.run("use_approval", {"id": row["id"], "state": DENIED, "now": 0})
@@ -191,9 +197,10 @@ def _standing(
 def _answered(
     transaction: Transaction, draft: dict[str, Any], approves: bool | None, by: str
 ) -> Row | None:
-    transaction.run("forget_expired_approvals", {"now": now_ms()})
+    transaction.lock(f"approval {draft['binding']}")
+    transaction.run("forget_expired_approvals", {"now": transaction.now()})
     if first(transaction, "approval_by_id", {"id": draft["id"], "now": 0}) is None:
-        transaction.run("add_approval", draft | {"now": now_ms()})
+        transaction.run("add_approval", draft | {"now": transaction.now()})
     return _standing(
         transaction, draft, None if approves is None else (draft["id"], approves), by, queue=True
     )

@@ -10,7 +10,7 @@ from toolcrib.core.clock import iso_time, now_ms
 from toolcrib.core.values import to_json, well_formed
 from toolcrib.guards import approvals
 from toolcrib.store import claims
-from toolcrib.store.database import Database, Row, Transaction, first
+from toolcrib.store.database import Database, Row, Transaction, first, storable
 from toolcrib.telemetry.audit import AuditLog
 
 
@@ -22,7 +22,7 @@ class Desk:
     async def waiting(self) -> list[ApprovalRequest]:
         return await self._database.read(
             lambda tx: list(
-                map(approvals.as_request, tx.rows("pending_approvals", {"now": now_ms()}))
+                map(approvals.as_request, tx.rows("pending_approvals", {"now": tx.now()}))
             )
         )
 
@@ -39,25 +39,28 @@ class Desk:
 
         def work(transaction: Transaction) -> Row | str:
             row = first(
-                transaction, "approval_by_id", {"id": well_formed(approval_id), "now": now_ms()}
+                transaction,
+                "approval_by_id",
+                {"id": well_formed(approval_id), "now": transaction.now()},
             )
+            gone = f"No request '{approval_id}' is waiting. It may be decided, used or expired."
             if row is None or row["state"] != approvals.PENDING:
-                return f"No request '{approval_id}' is waiting. It may be decided, used or expired."
+                return gone
             roles = approvals.as_request(row).by
             if roles is not None and not is_believed:
                 return "Authentication is set up, so deciding this needs a token. Give --token."
-            if roles is not None and well_formed(caller.id) == row["caller"]:
+            if roles is not None and storable(caller.id) == storable(row["caller"]):
                 return f"'{caller.id}' made this request, so someone else must decide it."
             if roles is not None and not set(roles) & set(caller.roles):
                 return f"Deciding this needs one of these roles: {', '.join(roles)}."
-            approvals.decide(
+            is_first = approvals.decide(
                 transaction,
                 approval_id,
                 approves,
                 well_formed(caller.id),
                 reason and well_formed(reason),
             )
-            return row
+            return row if is_first else gone
 
         action = "approvals.approve" if approves else "approvals.deny"
         return approvals.as_request(await self._act(action, approval_id, caller, reason, work))

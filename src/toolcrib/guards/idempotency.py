@@ -5,7 +5,6 @@ from typing import Any
 
 from toolcrib.core.call import StepOf
 from toolcrib.core.capabilities import Effect
-from toolcrib.core.clock import now_ms
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.result import Result
 from toolcrib.core.templates import value_at
@@ -87,7 +86,7 @@ def upstream_key(claim: Claim | None, request_id: str) -> str:
 
 def may_take_over(earlier: Row, claim: Claim, tool: Tool) -> bool:
     """A write of unknown outcome may be sent again while the upstream still knows its key."""
-    is_recent = claim.window_ms is None or now_ms() < earlier["started_at"] + claim.window_ms
+    is_recent = claim.window_ms is None or earlier["now"] < earlier["started_at"] + claim.window_ms
     is_same = earlier["fingerprint"] == claim.fingerprint
     # With other keys, the upstream would be sent another key and take it for a new write.
     return (

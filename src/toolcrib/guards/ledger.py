@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 
 from toolcrib.core.call import StepOf
 from toolcrib.core.capabilities import Effect
-from toolcrib.core.clock import now_ms
 from toolcrib.core.contract import Rate
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.result import Result
@@ -22,7 +21,7 @@ from toolcrib.store import claims, rates, runs
 from toolcrib.store.claims import RUNNING, Claim
 from toolcrib.store.database import Database, Row, Transaction, first
 from toolcrib.telemetry.audit import AuditLog
-from toolcrib.telemetry.trail import Trail
+from toolcrib.telemetry.trail import Step, Trail
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 0.25
 
@@ -48,7 +47,7 @@ class Ledger:
         )
 
     async def remember(self, run: Run, name: str, value: Any) -> None:
-        await self._database.write(lambda tx: runs.record(tx, run.id, name, value))
+        await self._database.write(lambda tx: runs.record(tx, run.id, name, value), begun_at=0)
 
     async def earlier_call(self, claim: Claim | None, tool: Tool) -> Row | None:
         """The call that this one repeats. If it is still running, wait for its end."""
@@ -79,6 +78,7 @@ class Ledger:
         record_intent = self._audit.intent_entry(trail) if is_write else None
 
         def reserve(transaction: Transaction) -> tuple[bool, bool]:
+            trail.run = None  # an earlier attempt may have been rolled back
             earlier = claims.find(transaction, claim) if claim else None
             if (
                 claim
@@ -92,7 +92,7 @@ class Ledger:
             due = {} if paused else buckets  # a run pays once, however often it is resumed
             if waiting := rates.longest_wait(transaction, due):
                 raise _rate_limited(*waiting)
-            use = {"id": approval and approval["id"], "state": "approved", "now": now_ms()}
+            use = {"id": approval and approval["id"], "state": "approved", "now": transaction.now()}
             if approval and not transaction.run("use_approval", use):
                 return False, False
             rates.spend(transaction, due)
@@ -119,8 +119,9 @@ class Ledger:
         record = self._audit.call_entry(trail, result)
         ended = self._running.pop(trail.request_id, None)
         run, step = trail.run, trail.call.step
+        begun_at = trail.started_at if trail.step in (Step.EXECUTE, Step.OUTPUT) else None
         if ended is None and run is None and step is None:
-            return await self._database.write(record)
+            return await self._database.write(record, begun_at=begun_at)
         error = result.error
         why_unknown = error.reason if error and error.code == Code.OUTCOME_UNKNOWN else None
         is_kept = result.ok or writes.may_have_happened
@@ -136,7 +137,7 @@ class Ledger:
             record(transaction)
 
         try:
-            return await self._database.write(settle)
+            return await self._database.write(settle, begun_at=begun_at)
         finally:
             if ended is not None:
                 ended.set()

@@ -49,6 +49,7 @@ def seal(transaction: Transaction) -> None:
 
 
 def _register_writer(transaction: Transaction) -> ChainHead:
+    transaction.lock("audit writers")  # once for each chain, not for each call
     last = next(transaction.rows("last_writer", {}), None)
     writer: dict[str, Any] = {
         "number": last["number"] + 1 if last else 1,
@@ -101,7 +102,7 @@ def verify(
         if fault := _fault(record, heads.get(record["writer"])):
             outcome.report(f"Record {record['id']} (request {record['request_id']}): {fault}.")
         elif record["kind"] == "prune":
-            pruned_through = json.loads(record["details"])["through"]
+            pruned_through = max(pruned_through, json.loads(record["details"])["through"])
         if record["payload"] is None:
             last_emptied = record["id"]
         # Going on from the stored hash reports each fault once, not at every later record.

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcrib.core.clock import now_ms
-from toolcrib.store.database import Row, Transaction, first
+from toolcrib.store.database import Row, Transaction, first, locked_rows
 
 RUNNING, DONE, UNKNOWN = "running", "done", "unknown"
 RESOLVED_APPLIED = "resolved_applied"
@@ -28,12 +27,16 @@ class Claim:
 
 
 def find(transaction: Transaction, claim: Claim) -> Row | None:
-    """The earlier claim that stands most in this one's way."""
+    """The earlier claim that stands most in this one's way, with the time as `now`."""
+    transaction.lock(*(f"key {digest}" for digest in claim.keys))
+    # Other keys may lead to the same claims, so those are locked too, and then read again.
+    holders = {key: first(transaction, "claim_by_key", {"digest": key}) for key in claim.keys}
+    transaction.lock(*(f"claim {row['id']}" for row in holders.values() if row))
     found = []
-    for digest in claim.keys:
+    for digest in filter(holders.get, holders):
         row = first(transaction, "claim_by_key", {"digest": digest})
         if row is not None and (current := _up_to_date(transaction, row)) is not None:
-            found.append(current)
+            found.append({**current, "now": transaction.now()})
     order = (UNKNOWN, RUNNING, DONE)
     return min(
         found,
@@ -43,7 +46,7 @@ def find(transaction: Transaction, claim: Claim) -> Row | None:
 
 
 def add(transaction: Transaction, claim: Claim, taking_over: Row | None) -> None:
-    now = now_ms()
+    now = transaction.now()
     lease = {"owner": transaction.own_name(), "lease_until": now + claim.lease_ms}
     if taking_over is None:
         facts = {
@@ -71,7 +74,7 @@ def settle(
     transaction: Transaction, holder: str, result: str | None, why_unknown: str | None
 ) -> None:
     """With neither a result nor a doubt, the call did nothing and its keys are free again."""
-    row = first(transaction, "claim_by_holder", {"holder": holder})
+    row = _locked(transaction, "claim_by_holder", {"holder": holder})
     if row is None or row["state"] == DONE:
         return
     if why_unknown is not None or (result is None and row["id"] != holder):
@@ -85,7 +88,7 @@ def settle(
 
 
 def finish(transaction: Transaction, claim_id: str, result: str | None, reason: str | None) -> None:
-    values = {"id": claim_id, "result": result, "reason": reason, "now": now_ms()}
+    values = {"id": claim_id, "result": result, "reason": reason, "now": transaction.now()}
     if not transaction.run("finish_claim", values):
         remove(transaction, claim_id)  # it has no key by which anything could find it
 
@@ -96,29 +99,39 @@ def remove(transaction: Transaction, claim_id: str) -> None:
 
 
 def unsettled(transaction: Transaction) -> list[Row]:
-    rows = list(transaction.rows("unsettled_claims", {}))
-    return list(filter(None, (_up_to_date(transaction, row) for row in rows)))
+    # Only those that must change are locked, so that a listing holds up no call.
+    for row in sorted(transaction.rows("unsettled_claims", {}), key=lambda row: row["id"]):
+        if row["state"] == RUNNING and _why_lost(transaction, row):
+            by_request(transaction, row["id"])
+    return list(transaction.rows("unsettled_claims", {}))
 
 
 def by_request(transaction: Transaction, request_id: str) -> Row | None:
-    row = first(transaction, "claim_by_request", {"id": request_id})
+    row = _locked(transaction, "claim_by_request", {"id": request_id})
     return row and _up_to_date(transaction, row)
+
+
+def _locked(transaction: Transaction, query: str, values: dict[str, str]) -> Row | None:
+    return next(iter(locked_rows(transaction, "claim", query, values)), None)
+
+
+def _why_lost(transaction: Transaction, row: Row) -> str | None:
+    if not transaction.is_alive(row["owner"]):
+        return "process_died"
+    return "timeout" if transaction.now() > row["lease_until"] else None
 
 
 def _up_to_date(transaction: Transaction, row: Row) -> Row | None:
     """Apply what time and death have done to a claim. An unknown outcome never expires."""
-    now = now_ms()
+    now = transaction.now()
     if row["state"] == DONE and row["expires_at"] is not None and row["expires_at"] <= now:
         remove(transaction, row["id"])
         return None
-    if row["state"] != RUNNING:
-        return row
-    is_alive = transaction.is_alive(row["owner"])
-    if is_alive and now <= row["lease_until"]:
+    if row["state"] != RUNNING or (reason := _why_lost(transaction, row)) is None:
         return row
     if not row["is_write"]:
         remove(transaction, row["id"])
         return None
-    change: dict[str, Any] = {"id": row["id"], "reason": "timeout" if is_alive else "process_died"}
+    change: dict[str, Any] = {"id": row["id"], "reason": reason}
     transaction.run("mark_claim_unknown", change)
     return {**row, **change, "state": UNKNOWN}

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from toolcrib.core.values import well_formed
+
 T = TypeVar("T")
 Row = Mapping[str, Any]
 
@@ -29,6 +31,17 @@ class Transaction(Protocol):
 
     def rows(self, query: str, values: Mapping[str, Any]) -> Iterator[Row]: ...
 
+    def lock(self, *names: str) -> None:
+        """Keep out other transactions that name any of these, until this one ends.
+
+        On PostgreSQL writes run side by side, so whatever is read in order to be changed must be
+        locked first. To avoid deadlocks, lock in this order: keys, claims, a run's identity,
+        runs, rate buckets; and append to the audit log last.
+        """
+
+    def now(self) -> int:
+        """Milliseconds since 1970 by the database's clock, on which all replicas agree."""
+
     def own_name(self) -> str:
         """A name for this process, by which others can tell whether it is alive."""
 
@@ -38,16 +51,27 @@ class Transaction(Protocol):
 class Database(Protocol):
     path: Path | None
     """Its file, if it is one."""
+    label: str
+    """What to call it in a message. It holds no password."""
 
     @property
     def exists(self) -> bool:
         """False until something has been written."""
 
-    async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
+    async def write(
+        self,
+        work: Callable[[Transaction], T],
+        *,
+        durable: bool = False,
+        begun_at: int | None = None,
+    ) -> T:
         """Run `work` in one transaction; it may be run again if the database was busy.
 
         Once called, the write goes ahead even if the caller is cancelled. It survives the death
         of the process, and with `durable` a power cut too.
+
+        If the database is away it fails at once, unless it records something that has been under
+        way since `begun_at`, before the outage: then it waits a while for the database's return.
         """
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
@@ -64,10 +88,30 @@ def first(transaction: Transaction, query: str, values: Mapping[str, Any]) -> Ro
     return next(iter(list(transaction.rows(query, values))), None)
 
 
+def locked_rows(
+    transaction: Transaction, kind: str, query: str, values: Mapping[str, Any]
+) -> list[Row]:
+    """A query's rows as they are once each is locked, under the name "KIND ID"."""
+    ids = {row["id"] for row in transaction.rows(query, values)}
+    if not ids:
+        return []
+    transaction.lock(*(f"{kind} {each}" for each in ids))
+    return [row for row in transaction.rows(query, values) if row["id"] in ids]
+
+
 @cache
 def named_queries() -> dict[str, str]:
     queries: dict[str, str] = {}
     for path in SQL_FOLDER.glob("*.sql"):
-        parts = re.split(r"^-- name: (\w+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
-        queries.update(zip(parts[1::2], parts[2::2], strict=True))
+        queries |= queries_in(path)
     return queries
+
+
+def queries_in(path: Path) -> dict[str, str]:
+    parts = re.split(r"^-- name: (\w+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def storable(text: str) -> str:
+    """Text as any database can keep it. PostgreSQL has no room for NUL."""
+    return well_formed(text).replace("\0", "\ufffd")

@@ -12,14 +12,26 @@ IN_MEMORY = ":memory:"
 
 def open_database(url: str, root: Path | None) -> Database:
     """A relative path counts from `root`."""
+    if url.startswith(("postgresql://", "postgres://")):
+        return _open_postgres(url)
     url = url.removeprefix("sqlite:///")
     if "://" in url:
         # Only the scheme is quoted, since the rest may hold a password.
         raise ProjectError(
             f"State cannot be kept at a {url.partition('://')[0]}:// URL. "
-            "Give a file's path or sqlite:///PATH, or leave it empty."
+            "Give a postgresql:// URL, a file's path or sqlite:///PATH, or leave it empty."
         )
     if url == IN_MEMORY or (not url and root is None):
         return SqliteDatabase(None)
     path = Path(url).expanduser() if url else Path(STATE_FOLDER, "state.db")
     return SqliteDatabase((root or Path.cwd()) / path)
+
+
+def _open_postgres(url: str) -> Database:
+    try:
+        from toolcrib.store.postgres.database import PostgresDatabase
+    except ImportError:
+        raise ProjectError(
+            "Keeping state in PostgreSQL needs psycopg. Run: pip install 'toolcrib[postgres]'"
+        ) from None
+    return PostgresDatabase(url)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from toolcrib.core.clock import now_ms
 from toolcrib.core.contract import Rate
 from toolcrib.store.database import Transaction, first
 
@@ -11,7 +10,8 @@ Buckets = Mapping[str, Sequence[Rate]]
 
 def longest_wait(transaction: Transaction, buckets: Buckets) -> tuple[int, Rate] | None:
     """How many milliseconds must pass before one more call fits, and which limit says so."""
-    now, waits = now_ms(), []
+    _lock(transaction, buckets)
+    now, waits = transaction.now(), []
     for bucket, rates in buckets.items():
         last = _last_seq(transaction, bucket)
         for rate in rates:
@@ -24,11 +24,16 @@ def longest_wait(transaction: Transaction, buckets: Buckets) -> tuple[int, Rate]
 
 
 def spend(transaction: Transaction, buckets: Buckets) -> None:
+    _lock(transaction, buckets)
     for bucket, rates in buckets.items():
         seq = _last_seq(transaction, bucket) + 1
-        transaction.run("add_rate_use", {"bucket": bucket, "seq": seq, "now": now_ms()})
+        transaction.run("add_rate_use", {"bucket": bucket, "seq": seq, "now": transaction.now()})
         outdated = seq - max(rate.count for rate in rates)
         transaction.run("forget_rate_uses", {"bucket": bucket, "seq": outdated})
+
+
+def _lock(transaction: Transaction, buckets: Buckets) -> None:
+    transaction.lock(*(f"rate {bucket}" for bucket in buckets))
 
 
 def _last_seq(transaction: Transaction, bucket: str) -> int:

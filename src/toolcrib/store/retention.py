@@ -2,16 +2,25 @@
 
 import itertools
 
-from toolcrib.core.clock import DAY_MS, now_ms
+from toolcrib.core.clock import DAY_MS
 from toolcrib.store import chain, claims, runs
-from toolcrib.store.database import Transaction
+from toolcrib.store.database import Transaction, locked_rows
 
 _BATCH = 500
 
 
 def prune(transaction: Transaction, retention_ms: int) -> bool:
     """Returns whether more may be left."""
-    now = now_ms()
+    transaction.lock("pruning")
+    now = transaction.now()
+    expired = locked_rows(transaction, "claim", "expired_claims", {"now": now, "most": _BATCH})
+    for row in expired:
+        claims.remove(transaction, row["id"])
+    abandoned = locked_rows(transaction, "run", "expired_runs", {"now": now, "most": _BATCH})
+    for row in abandoned:
+        runs.remove(transaction, row["id"])
+    transaction.run("forget_expired_approvals", {"now": now})
+    transaction.run("forget_old_rate_uses", {"before": now - DAY_MS})
     before = now - retention_ms
     following = list(transaction.rows("records_after_pruned", {"most": _BATCH}))
     old = [row["id"] for row in itertools.takewhile(lambda row: row["at"] < before, following)]
@@ -20,12 +29,4 @@ def prune(transaction: Transaction, retention_ms: int) -> bool:
         if transaction.run("prune_payloads", span):
             chain.note_pruning(transaction, old[-1])
         transaction.run("mark_pruned", span)
-    expired = list(transaction.rows("expired_claims", {"now": now, "most": _BATCH}))
-    for row in expired:
-        claims.remove(transaction, row["id"])
-    abandoned = list(transaction.rows("expired_runs", {"now": now, "most": _BATCH}))
-    for row in abandoned:
-        runs.remove(transaction, row["id"])
-    transaction.run("forget_expired_approvals", {"now": now})
-    transaction.run("forget_old_rate_uses", {"before": now - DAY_MS})
     return _BATCH in (len(old), len(expired), len(abandoned))

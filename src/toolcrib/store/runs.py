@@ -4,10 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from toolcrib.core.clock import now_ms
 from toolcrib.core.runs import Run
 from toolcrib.core.values import to_json
-from toolcrib.store.database import Row, Transaction
+from toolcrib.store.database import Row, Transaction, locked_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +21,10 @@ class RunClaim:
 
 def unfinished(transaction: Transaction, claim: RunClaim) -> Row | None:
     """The run that this call carries on. Calls without a key do not share one that is running."""
-    now = now_ms()
-    for row in list(transaction.rows("runs_by_identity", {"identity": claim.identity, "now": now})):
+    transaction.lock(f"identity {claim.identity}")
+    now = transaction.now()
+    wanted = {"identity": claim.identity, "now": now}
+    for row in locked_rows(transaction, "run", "runs_by_identity", wanted):
         is_held = row["owner"] and row["lease_until"] > now and transaction.is_alive(row["owner"])
         if claim.is_keyed or not is_held:
             return row
@@ -31,7 +32,10 @@ def unfinished(transaction: Transaction, claim: RunClaim) -> Row | None:
 
 
 def hold(transaction: Transaction, claim: RunClaim, earlier: Row | None) -> Run:
-    run_id, lease_until = earlier["id"] if earlier else claim.request_id, now_ms() + claim.lease_ms
+    run_id, lease_until = (
+        earlier["id"] if earlier else claim.request_id,
+        transaction.now() + claim.lease_ms,
+    )
     # If this process dies, a step may be in doubt, and the key must go on finding it.
     lasts = None if claim.is_keyed else claim.window_ms
     values = {
@@ -49,13 +53,18 @@ def hold(transaction: Transaction, claim: RunClaim, earlier: Row | None) -> Run:
 
 
 def record(transaction: Transaction, run_id: str, name: str, output: Any) -> None:
+    transaction.lock(f"run {run_id}")
     transaction.run("add_run_step", {"id": run_id, "name": name, "output": to_json(output)})
 
 
 def pause(transaction: Transaction, run_id: str, lasts_ms: int | None) -> None:
-    transaction.run("pause_run", {"id": run_id, "expires_at": lasts_ms and now_ms() + lasts_ms})
+    transaction.lock(f"run {run_id}")
+    transaction.run(
+        "pause_run", {"id": run_id, "expires_at": lasts_ms and transaction.now() + lasts_ms}
+    )
 
 
 def remove(transaction: Transaction, run_id: str) -> None:
+    transaction.lock(f"run {run_id}")
     transaction.run("remove_run_steps", {"id": run_id})
     transaction.run("remove_run", {"id": run_id})

@@ -16,6 +16,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from toolcrib.core.clock import now_ms
 from toolcrib.core.errors import StoreError
 from toolcrib.store.database import ChainHead, Row, T, Transaction, named_queries
 from toolcrib.store.owners import Owners
@@ -42,6 +43,12 @@ class _Transaction:
     def rows(self, query: str, values: Mapping[str, Any]) -> Iterator[Row]:
         return self._connection.execute(named_queries()[query], values)
 
+    def lock(self, *names: str) -> None:
+        """There is only one writer at a time."""
+
+    def now(self) -> int:
+        return now_ms()
+
     def own_name(self) -> str:
         self._owners.announce()
         return self._owners.own
@@ -54,6 +61,7 @@ class SqliteDatabase:
     def __init__(self, path: Path | None) -> None:
         """Nothing is created before the first write. With no path, state is kept in memory."""
         self.path = path
+        self.label = str(path or "Memory")
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "toolcrib-state")
@@ -66,7 +74,13 @@ class SqliteDatabase:
     def exists(self) -> bool:
         return self.path is None or self.path.exists()
 
-    async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
+    async def write(
+        self,
+        work: Callable[[Transaction], T],
+        *,
+        durable: bool = False,
+        begun_at: int | None = None,
+    ) -> T:
         self._writes += 1
         if self._writes % _WRITES_PER_CHECKPOINT == 0:
             self._last_queued = self._thread.submit(self._checkpoint)

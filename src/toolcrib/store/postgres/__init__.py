@@ -1,0 +1,1 @@
+"""State in PostgreSQL, which any number of replicas may share."""

@@ -1,0 +1,47 @@
+"""A database's URL, and how to speak of it without its password."""
+
+import re
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from toolcrib.core.errors import ProjectError
+
+_DEFAULTS = {
+    "application_name": "toolcrib",
+    "connect_timeout": "2",
+    "target_session_attrs": "read-write",
+}
+# An unescaped @ or / would have a part of the password read, and quoted, as a host or a port.
+_UNAMBIGUOUS = re.compile(r"\w+://([^@/]*@)?[^@\0]*")
+
+
+class Address:
+    def __init__(self, url: str) -> None:
+        given = _parsed(url)
+        if given is None:
+            raise ProjectError(
+                "The state's URL cannot be read. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+                "percent-encode any @, / or % in the password, and give only libpq's parameters."
+            )
+        self.parameters: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "UTF8"}
+        place = ":".join(given[key] for key in ("host", "port") if key in given)
+        self.label = f"PostgreSQL at {place or 'the default host'}/{given.get('dbname', '')}"
+
+    def explain(self, error: Exception) -> str:
+        # Later lines quote the statement or the row.
+        cause = str(error).strip().partition("\n")[0]
+        for key in ("password", "sslpassword"):
+            if secret := self.parameters.get(key):
+                cause = cause.replace(secret, "***")
+        return f"{self.label}: {cause}"
+
+
+def _parsed(url: str) -> dict[str, Any] | None:
+    try:
+        given: dict[str, Any] = conninfo_to_dict(url)
+    except (psycopg.Error, UnicodeError):  # its message quotes the URL
+        return None
+    has_ports = re.fullmatch(r"[\d,]*", given.get("port", ""))
+    return given if has_ports and _UNAMBIGUOUS.fullmatch(url) else None

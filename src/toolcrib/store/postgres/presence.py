@@ -1,0 +1,57 @@
+"""Shows the other replicas that this process is alive.
+
+It holds an advisory lock on a connection of its own, which the server lets go of however the
+process dies. A connection can also break under a living process, so a heartbeat says how long
+ago the lock was last held. The query `owner_is_alive` weighs the two.
+"""
+
+import contextlib
+import secrets
+import threading
+
+import psycopg
+
+from toolcrib.core.errors import StoreError
+from toolcrib.store.postgres.address import Address
+from toolcrib.store.postgres.connection import Connection
+from toolcrib.store.postgres.queries import lock_key
+from toolcrib.store.postgres.setup import connect
+
+_BEAT_SECONDS = 0.5
+
+
+class Presence:
+    def __init__(self, address: Address) -> None:
+        self.name = secrets.token_hex(8)
+        self._address = address
+        self._connection: Connection | None = None
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+        self._ended = threading.Event()
+
+    def announce(self) -> None:
+        """Call this before making a claim."""
+        with self._starting:
+            if self._thread is None:
+                self._beat()
+                self._thread = threading.Thread(
+                    target=self._keep_beating, name="toolcrib-presence", daemon=True
+                )
+                self._thread.start()
+
+    def withdraw(self) -> None:
+        self._ended.set()
+        if self._thread is not None:
+            self._thread.join()
+        if self._connection is not None:
+            self._connection.close()
+
+    def _keep_beating(self) -> None:
+        while not self._ended.wait(_BEAT_SECONDS):
+            with contextlib.suppress(psycopg.Error, StoreError):  # calls report an outage
+                self._beat()
+
+    def _beat(self) -> None:
+        if self._connection is None or self._connection.closed:
+            self._connection = connect(self._address, writes=True)
+        self._connection.script("heartbeat", name=self.name, key=lock_key(self.name))

@@ -1,0 +1,51 @@
+"""Connects to PostgreSQL and brings its tables up to date."""
+
+from psycopg.rows import dict_row
+from psycopg.types.numeric import Int8Dumper
+
+from toolcrib.core.errors import StoreError
+from toolcrib.store.postgres.address import Address
+from toolcrib.store.postgres.connection import USUAL_SECONDS, Connection
+from toolcrib.store.postgres.queries import FOLDER, lock_key
+
+_MIGRATION_SECONDS = 600.0
+
+
+def connect(address: Address, *, writes: bool) -> Connection:
+    connection = Connection.connect(autocommit=True, row_factory=dict_row, **address.parameters)
+    try:
+        # By default a small number is sent as a small type, and a sum of two may overflow.
+        connection.adapters.register_dumper(int, Int8Dumper)
+        if connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
+            raise StoreError(
+                f"{address.label} cannot hold all of Unicode. Create it with ENCODING 'UTF8'."
+            )
+        connection.script("set_up_connection")
+        connection.reply_seconds = USUAL_SECONDS
+        _migrate(connection, address)
+        if writes:
+            connection.script("note_server_start")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _migrate(connection: Connection, address: Address) -> None:
+    migrations = sorted(FOLDER.glob("[0-9]*.sql"))
+    if connection.script("has_schema") and _version(connection) == len(migrations):
+        return
+    connection.reply_seconds = _MIGRATION_SECONDS
+    connection.script("begin_migration", key=lock_key("migration"))
+    version = _version(connection)  # another replica may have got here first
+    if version > len(migrations):
+        raise StoreError(f"{address.label} was written by a newer toolcrib. Upgrade toolcrib.")
+    for migration in migrations[version:]:
+        connection.execute(migration.read_bytes())
+    connection.script("commit_migration", version=len(migrations))
+    connection.reply_seconds = USUAL_SECONDS
+
+
+def _version(connection: Connection) -> int:
+    row = connection.script("schema_version")
+    return int(row["version"]) if row else 0

@@ -1,0 +1,97 @@
+-- What only PostgreSQL needs. A name that the shared files have too replaces theirs.
+
+-- name: set_up_connection
+-- A replica that freezes or vanishes must not keep its locks. No commit may be lost in a crash,
+-- since the next audit record builds on it.
+SET lock_timeout = '5s';
+SET idle_in_transaction_session_timeout = '10s';
+SET tcp_keepalives_idle = 5;
+SET tcp_keepalives_interval = 2;
+SET tcp_keepalives_count = 3;
+SET tcp_user_timeout = 11000;
+SET default_transaction_isolation = 'read committed';
+SELECT set_config('synchronous_commit', 'on', false)
+WHERE current_setting('synchronous_commit') = 'off';
+
+-- name: has_schema
+SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'toolcrib_schema';
+
+-- name: schema_version
+SELECT COALESCE(max(version), 0) AS version FROM toolcrib_schema;
+
+-- name: begin_migration
+BEGIN;
+SET LOCAL lock_timeout = 0;
+SELECT pg_advisory_xact_lock(:key);
+CREATE TABLE IF NOT EXISTS toolcrib_schema (version BIGINT PRIMARY KEY);
+
+-- name: commit_migration
+INSERT INTO toolcrib_schema (version) VALUES (:version) ON CONFLICT DO NOTHING;
+COMMIT;
+
+-- name: note_server_start
+INSERT INTO server_starts VALUES (pg_postmaster_start_time(), now()) ON CONFLICT DO NOTHING;
+DELETE FROM server_starts WHERE postmaster <> pg_postmaster_start_time();
+DELETE FROM owners WHERE seen_at < now() - interval '1 day';
+DELETE FROM receipts WHERE at < now() - interval '1 day';
+
+-- name: begin_read
+BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+SET LOCAL idle_in_transaction_session_timeout = '5min';
+SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now;
+
+-- name: begin_write
+-- The lock makes a lane that has reconnected wait for the end of its earlier transaction.
+BEGIN;
+SELECT pg_advisory_xact_lock(:lane);
+SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now;
+
+-- name: commit_with_receipt
+INSERT INTO receipts (lane, serial, at) VALUES (:lane, :serial, now())
+ON CONFLICT (lane) DO UPDATE SET serial = excluded.serial, at = excluded.at;
+COMMIT;
+
+-- name: commit
+COMMIT;
+
+-- name: rollback
+ROLLBACK;
+
+-- name: receipt
+SELECT 1 FROM receipts WHERE lane = :lane AND serial = :serial;
+
+-- name: lock
+SELECT pg_advisory_xact_lock(key) FROM unnest(:keys::bigint[]) AS key;
+
+-- name: heartbeat
+INSERT INTO owners (name, postmaster, seen_at) VALUES (:name, pg_postmaster_start_time(), now())
+ON CONFLICT (name) DO UPDATE SET postmaster = excluded.postmaster, seen_at = excluded.seen_at
+RETURNING pg_try_advisory_lock(:key);
+
+-- name: owner_is_alive
+-- It holds its lock; or it did a moment ago and may be reconnecting; or the server has just
+-- started, and it has not had the time to come back.
+SELECT NOT pg_try_advisory_xact_lock_shared(:key) OR COALESCE(
+    (
+        SELECT seen_at > clock_timestamp() - interval '2 seconds' FROM owners
+        WHERE name = :name AND postmaster = pg_postmaster_start_time()
+    ),
+    (
+        SELECT reached_at > clock_timestamp() - interval '10 seconds' FROM server_starts
+        WHERE postmaster = pg_postmaster_start_time()
+    ),
+    true
+) AS is_alive;
+
+-- name: records_after_pruned
+-- Ids commit out of order, so a mark of how far pruning has come could pass one by.
+SELECT id, at FROM audit WHERE payload IS NOT NULL AND kind <> 'prune' ORDER BY id LIMIT :most;
+
+-- name: calls_after
+-- Stops at a recent gap in the ids, which a record that is still being committed may fill.
+SELECT * FROM audit WHERE id > :id AND kind IN ('call', 'action') AND id <= COALESCE((
+    SELECT min(id) - 1 FROM audit AS later
+    WHERE id > :id + 1 AND stored_at > now() - interval '5 seconds'
+    AND NOT EXISTS (SELECT 1 FROM audit WHERE id = later.id - 1)
+), (SELECT max(id) FROM audit))
+ORDER BY id LIMIT :most;
