@@ -13,6 +13,7 @@ def test_proposals_are_off_by_default(project):
     assert propose(project, DOUBLE).error.code == "NOT_FOUND"
 
 
+@pytest.mark.both_stores
 def test_a_proposal_becomes_a_tool_only_when_accepted(project):
     project.configure(f"{ALLOW}require_pass = true")
     replaced = propose(project, DOUBLE | {"code": "return 0"}).output["id"]

@@ -78,6 +78,7 @@ async def test_metrics_logs_and_spans(flaky, mock):
     assert "private-note" not in repr([spans, server.log])
 
 
+@pytest.mark.both_stores
 def test_alerts_fire_once_for_each_episode_across_servers(flaky, mock):
     flaky.configure(f"[alerts]\nwebhook = '{mock.url}/hook'\nmin_calls = 4")
     flaky.contract("slow", sla_ms=1, run={"javascript": "while (true) {}"})
@@ -113,6 +114,7 @@ def test_alerts_fire_once_for_each_episode_across_servers(flaky, mock):
     assert "ops@example.com" in [seen.json["owner"] for seen in mock.requests]
 
 
+@pytest.mark.both_stores
 def test_status_and_audit_filters(flaky):
     with flaky.open() as runtime:
         runtime.call_sync("t", {"note": "x"}, caller=Caller("=cmd()"))
@@ -149,6 +151,7 @@ def test_status_and_audit_filters(flaky):
     assert (len(rows), rows[0]["caller"], rows[0]["args"]) == (5, "'=cmd()", '{"note":"x"}')
 
 
+@pytest.mark.both_stores
 def test_following(flaky):
     first = flaky.call("t").request_id
     with subprocess.Popen(

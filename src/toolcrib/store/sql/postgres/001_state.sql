@@ -22,7 +22,6 @@ CREATE TABLE audit (
     details TEXT NOT NULL,
     payload_digest TEXT NOT NULL,
     hash TEXT NOT NULL,
-    stored_at TIMESTAMPTZ NOT NULL DEFAULT clock_timestamp(),
     payload TEXT -- the chain covers its digest alone, so it can be pruned
 );
 
@@ -166,4 +165,9 @@ CREATE UNLOGGED TABLE owners (
     name TEXT PRIMARY KEY,
     postmaster TIMESTAMPTZ NOT NULL,
     seen_at TIMESTAMPTZ NOT NULL
+);
+
+-- The pins that some process last saw an upstream depart from.
+CREATE TABLE changed_pins (
+    pin TEXT PRIMARY KEY
 );

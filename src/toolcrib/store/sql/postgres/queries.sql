@@ -86,12 +86,3 @@ SELECT NOT pg_try_advisory_xact_lock_shared(:key) OR COALESCE(
 -- name: records_after_pruned
 -- Ids commit out of order, so a mark of how far pruning has come could pass one by.
 SELECT id, at FROM audit WHERE payload IS NOT NULL AND kind <> 'prune' ORDER BY id LIMIT :most;
-
--- name: calls_after
--- Stops at a recent gap in the ids, which a record that is still being committed may fill.
-SELECT * FROM audit WHERE id > :id AND kind IN ('call', 'action') AND id <= COALESCE((
-    SELECT min(id) - 1 FROM audit AS later
-    WHERE id > :id + 1 AND stored_at > now() - interval '5 seconds'
-    AND NOT EXISTS (SELECT 1 FROM audit WHERE id = later.id - 1)
-), (SELECT max(id) FROM audit))
-ORDER BY id LIMIT :most;
