@@ -151,7 +151,7 @@ class Project:
         tool = self.tool(accepted["name"])
         return accepted | {"state": str(tool.state), "reason": tool.reason}
 
-    async def reload(self, vet: Callable[[Edition], None] = lambda _: None) -> Edition:
+    async def reload(self, vet: Callable[[Edition], None], *, keeps_last_good: bool) -> Edition:
         """Swap in what the files say now. If that raises `ProjectError`, nothing has changed."""
         old, env_files = self._edition, self.configuration.env_files
         configuration = await in_thread(
@@ -162,7 +162,7 @@ class Project:
             raise ProjectError("[state] url has changed, which needs a restart.")
         new = Edition(self.layout, configuration, self.services, self._stand_ins)
         try:
-            await in_thread(lambda: new.read(self._given, old))
+            await in_thread(lambda: new.read(self._given, old if keeps_last_good else None))
             vet(new)
         except BaseException:
             await new.aclose(old)

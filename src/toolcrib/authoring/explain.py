@@ -2,13 +2,14 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from toolcrib.admission import admit
 from toolcrib.core.call import Call
 from toolcrib.core.decision import Decision
-from toolcrib.core.errors import CallError
+from toolcrib.core.errors import REFUSALS, CallError, Code
 from toolcrib.core.hosts import Url
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import leaves, pointer
@@ -29,7 +30,7 @@ _PATH = re.compile(r"[^\n]{0,255}[/\\.][^\n]{0,255}|\S{1,255}")
 class Verdict:
     step: str
     verdict: str
-    """pass, asks, refused or not_reached; for a target, would_allow or would_refuse."""
+    """pass, asks, refused, failed or not_reached; for a target, would_allow or would_refuse."""
     detail: str = ""
     code: str | None = None
     reason: str | None = None
@@ -60,6 +61,37 @@ def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
         verdicts += _targets(trail.tool, trail, surroundings)
     screen = surroundings.screen.text
     return [replace(each, detail=screen(each.detail)) for each in verdicts]
+
+
+def verdicts_of(record: Mapping[str, Any]) -> list[Verdict]:
+    """What each step made of a call that was really made, from its audit record."""
+    steps = list(Step)
+    if record.get("step") not in steps:
+        return []
+    last, approval = steps.index(record["step"]), record.get("approval")
+    notes = {
+        Step.ARGUMENTS: "; ".join(record.get("repairs") or ()),
+        Step.DUPLICATE: f"It repeats {record['duplicate_of']}."
+        if record.get("duplicate_of")
+        else "",
+        Step.APPROVAL: f"It was {approval['state']} by {approval['decided_by']}."
+        if approval
+        else "",
+        Step.EXECUTE: f"Retries: {record['retry_count']}." if record.get("retry_count") else "",
+    }
+    verdicts = [Verdict(step, "pass", notes.get(step, "")) for step in steps[: last + 1]]
+    if (status := record["status"]) != "ok":
+        word = (
+            "asks"
+            if status == Code.APPROVAL_REQUIRED
+            else "refused"
+            if status in REFUSALS
+            else "failed"
+        )
+        verdicts[last] = Verdict(
+            steps[last], word, record.get("message") or "", status, record.get("reason")
+        )
+    return [*verdicts, *(Verdict(step, "not_reached") for step in steps[last + 1 :])]
 
 
 def _passed(step: Step, trail: Trail) -> Verdict:

@@ -25,6 +25,7 @@ _TASKS = {
         "show": "catalog",
         "call": "calling",
         "serve": "serving",
+        "console": "serving",
         "export": "exporting",
     },
     "Control access": {

@@ -1,7 +1,8 @@
-"""`serve`."""
+"""`serve` and `console`."""
 
 import os
 import signal
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import socket
 
     from toolcrib.project import Project
+    from toolcrib.serve.console.app import Console
 
 _WITHHELD_SHOWN = 20
 
@@ -34,6 +36,7 @@ _WITHHELD_SHOWN = 20
 @click.option(
     "--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Processes, with --http."
 )
+@click.option("--console", "with_console", is_flag=True, help="Also serve /console/, with --http.")
 @options.with_caller
 def serve(
     http: str | None,
@@ -41,11 +44,14 @@ def serve(
     watch: bool,
     required: tuple[str, ...],
     workers: int,
+    with_console: bool,
     caller: Caller,
 ) -> None:
     """Serve the active tools over MCP, on stdio unless --http is given."""
     if workers > 1 and not (http and os.name == "posix"):
         raise click.UsageError("--workers needs --http, and does not work on Windows.")
+    if with_console and not http:
+        raise click.UsageError("--console needs --http. For local use, run: toolcrib console")
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     wire = None if http else claim_for_protocol()
@@ -88,6 +94,7 @@ def serve(
             caller,
             Gate(project, loopback_host(listener)),
             has_sessions=has_sessions,
+            console=_console(project, listener, None)[0] if with_console else None,
         )
         with listener:
             async with upkeep.running():
@@ -103,6 +110,48 @@ def serve(
 
         with listener:
             supervise(listener, workers, output.note)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="By default, any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@options.with_caller
+def console(port: int, no_browser: bool, caller: Caller) -> None:
+    """Open the web console for this project, on this machine."""
+    import threading
+    import webbrowser
+
+    from toolcrib.serve.app import App
+    from toolcrib.serve.gate import Gate
+    from toolcrib.serve.http import serve_http
+    from toolcrib.serve.listening import listen, loopback_host, origin_of
+    from toolcrib.serve.upkeep import Upkeep
+
+    async def work(project: "Project") -> None:
+        # An author must see that an edit has broken a tool.
+        upkeep = Upkeep(project, watches=True, keeps_last_good=False)
+        with listen(str(port), is_guarded=False) as listener:
+            pages, token = _console(project, listener, caller)
+            app = App(project, None, caller, Gate(project, loopback_host(listener)), console=pages)
+            async with upkeep.running():
+                url = f"{origin_of(listener)}/console/?token={token}"
+                output.note("The console is at this link, which works once. Ctrl-C stops it.")
+                output.line(url)
+                if not no_browser and sys.stderr.isatty():
+                    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+                await serve_http(app, listener, upkeep)
+
+    with_project(work)
+
+
+def _console(
+    project: "Project", listener: "socket.socket", local_caller: Caller | None
+) -> tuple["Console", str | None]:
+    from toolcrib.serve.console.access import Access
+    from toolcrib.serve.console.app import Console
+
+    access = Access(project, listener.getsockname()[1], local_caller)
+    return Console(project, access), access.link_token
 
 
 async def _listen(project: "Project", address: str, caller: Caller) -> "socket.socket":

@@ -128,4 +128,4 @@ class Call:
 
     @property
     def is_by_person(self) -> bool:
-        return self.parent is None and self.channel in ("api", "cli", "test", MCP_PERSON)
+        return self.parent is None and self.channel in ("api", "cli", "console", "test", MCP_PERSON)

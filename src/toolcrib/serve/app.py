@@ -3,15 +3,15 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import ClientDisconnect
-from starlette.responses import JSONResponse, Response
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from toolcrib.core.call import Caller
@@ -23,8 +23,12 @@ from toolcrib.serve.gate import BEARER, METADATA_PATH, Gate, RefusedError
 from toolcrib.store.database import first
 from toolcrib.telemetry.metrics import CONTENT_TYPE, Metrics
 
+if TYPE_CHECKING:
+    from toolcrib.serve.console.app import Console
+
 Headers = dict[str, str]
 
+_CONSOLE = "/console"
 _READY_SECONDS = 3
 _EXPOSED = ("Mcp-Session-Id", "WWW-Authenticate", "Retry-After", "Toolcrib-Request-Id")
 
@@ -33,18 +37,25 @@ class App:
     def __init__(
         self,
         project: Project,
-        server: Server[Any],
+        server: Server[Any] | None,
         caller: Caller,
         gate: Gate,
         *,
-        has_sessions: bool,
+        has_sessions: bool = False,
+        console: "Console | None" = None,
     ) -> None:
+        """With no `server`, only the console is served."""
+        self._console = console
         self.is_draining = False
         self.requests = InFlight()
         self._project, self._caller, self._gate = project, caller, gate
         self._largest_body = project.settings.limits.max_message_bytes
-        self._mcp = StreamableHTTPSessionManager(
-            server, stateless=not has_sessions, max_request_body_size=self._largest_body
+        self._mcp = (
+            None
+            if server is None
+            else StreamableHTTPSessionManager(
+                server, stateless=not has_sessions, max_request_body_size=self._largest_body
+            )
         )
         self._metrics = Metrics(lambda: project.catalog)
         project.services.events.subscribe("tool.*", self._metrics.count_call)
@@ -60,13 +71,14 @@ class App:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with self._mcp.run():
+        async with self._mcp.run() if self._mcp else contextlib.nullcontext():
             yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         origin = next((value for name, value in scope["headers"] if name == b"origin"), None)
         is_listed = origin is not None and self._gate.is_listed_origin(origin.decode("latin-1"))
-        await (self._across_origins if is_listed else self._serve)(scope, receive, send)
+        is_shared = is_listed and not scope["path"].startswith(_CONSOLE)
+        await (self._across_origins if is_shared else self._serve)(scope, receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {
@@ -91,6 +103,10 @@ class App:
             fault = await self._why_not_ready() if path == "/readyz" else None
             return JSONResponse({"status": fault or "ok"}, 503 if fault else 200)
         self._gate.check_place(headers)
+        if self._console is not None and f"{path}/".startswith(f"{_CONSOLE}/"):
+            return await self._console.respond(Request(scope), await self._body(receive))
+        if self._mcp is None:
+            return RedirectResponse(f"{_CONSOLE}/")
         if path.startswith(METADATA_PATH):
             return JSONResponse(self._gate.metadata(headers, scope["scheme"]))
         bearer = scope[BEARER] = await self._gate.bearer(headers, scope["scheme"])

@@ -39,11 +39,17 @@ def require(patterns: Sequence[str], loaded: Catalog) -> None:
 
 class Upkeep:
     def __init__(
-        self, project: Project, required: Sequence[str] = (), *, watches: bool = False
+        self,
+        project: Project,
+        required: Sequence[str] = (),
+        *,
+        watches: bool = False,
+        keeps_last_good: bool = True,
     ) -> None:
         self.changes = Changes()
         self.stopping = asyncio.Event()
         self._project, self._required, self._watches = project, required, watches
+        self._keeps_last_good = keeps_last_good
         self._impatient, self._reload_wanted = asyncio.Event(), asyncio.Event()
         self._tending: dict[str, asyncio.Task[object]] = {}
         self._alerts = Alerts(project.database, lambda: project.settings, self._owner_of)
@@ -129,7 +135,7 @@ class Upkeep:
         await self._reload_wanted.wait()
         self._reload_wanted.clear()
         try:
-            edition = await self._project.reload(self._vet)
+            edition = await self._project.reload(self._vet, keeps_last_good=self._keeps_last_good)
         except ProjectError as error:
             logger.error(
                 "Nothing was reloaded: %s", error, extra={"facts": {"event": "reload_failed"}}

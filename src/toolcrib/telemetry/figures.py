@@ -8,6 +8,10 @@ from typing import Any
 from toolcrib.core.errors import REFUSALS
 from toolcrib.store.database import Transaction, first
 
+_SAMPLE = 2000
+# Primes, so that a sample cannot fall into step with a pattern of records.
+_STRIDES = (1, 3, 7, 17, 53, 211, 1009)
+
 
 @dataclass(frozen=True, slots=True)
 class Figures:
@@ -25,21 +29,34 @@ class Figures:
 
 
 def for_span(
-    transaction: Transaction, since: int, until: int, tool: str = "", *, with_latency: bool = True
+    transaction: Transaction,
+    since: int,
+    until: int,
+    tool: str = "",
+    caller: str = "",
+    *,
+    with_latency: bool = True,
 ) -> Figures:
-    span = {"since": since, "until": until, "tool": tool}
+    """Counts are exact. Of many calls, the p95 is that of an even sample."""
+    span = {"since": since, "until": until, "tool": tool, "caller": caller}
     counted = first(transaction, "count_calls", span)
     if counted is None or not (calls := counted["calls"]):
         return Figures()
     statuses = Counter(
         {row["status"]: row["calls"] for row in transaction.rows("count_failures", span)}
     )
-    slow = (
-        first(transaction, "slowest_calls", span | {"skip": _above_p95(calls)})
-        if with_latency
-        else None
+    stride = next((each for each in _STRIDES if calls / each <= _SAMPLE), _STRIDES[-1])
+    sample = (
+        transaction.rows("sampled_latencies", span | {"stride": stride}) if with_latency else ()
     )
-    return _figures(calls, statuses, slow["latency_us"] if slow else None)
+    return _figures(calls, statuses, [row["latency_us"] for row in sample])
+
+
+def over_time(
+    transaction: Transaction, since: int, step: int, count: int, tool: str, caller: str
+) -> list[Figures]:
+    starts = range(since, since + step * count, step)
+    return [for_span(transaction, start, start + step - 1, tool, caller) for start in starts]
 
 
 def by_tool(transaction: Transaction, since: int) -> dict[str, Figures]:
@@ -48,19 +65,11 @@ def by_tool(transaction: Transaction, since: int) -> dict[str, Figures]:
     for row in transaction.rows("call_outcomes", {"since": since}):
         statuses[row["tool_name"]][row["status"]] += 1
         latencies[row["tool_name"]].append(row["latency_us"])
-    return {
-        name: _figures(
-            len(times), statuses[name], sorted(times, reverse=True)[_above_p95(len(times))]
-        )
-        for name, times in latencies.items()
-    }
+    return {name: _figures(len(times), statuses[name], times) for name, times in latencies.items()}
 
 
-def _above_p95(calls: int) -> int:
-    return calls - math.ceil(calls * 0.95)
-
-
-def _figures(calls: int, statuses: Counter[str], p95_us: int | None) -> Figures:
+def _figures(calls: int, statuses: Counter[str], latencies_us: list[int]) -> Figures:
     refused = sum(statuses[code] for code in REFUSALS)
     errors = statuses.total() - statuses["ok"] - refused
+    p95_us = sorted(latencies_us)[math.ceil(len(latencies_us) * 0.95) - 1] if latencies_us else None
     return Figures(calls, errors, refused, None if p95_us is None else p95_us / 1000)

@@ -11,6 +11,7 @@ from toolcrib.core.clock import iso_time
 from toolcrib.core.values import parse_json, well_formed
 from toolcrib.store import chain
 from toolcrib.store.database import Database, Row, Transaction, first
+from toolcrib.telemetry import figures
 
 Record = dict[str, Any]
 
@@ -95,6 +96,13 @@ class History:
                 return
             marks.append((time.monotonic(), last))
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def over_time(self, wanted: Filter, step_ms: int, count: int) -> list[figures.Figures]:
+        """From the filter's `since` on, for its tool and caller."""
+        who = well_formed(wanted.tool), well_formed(wanted.caller)
+        return await self._database.read(
+            lambda tx: figures.over_time(tx, wanted.since, step_ms, count, *who)
+        )
 
     async def last_id(self) -> int:
         row = await self._database.read(lambda tx: first(tx, "last_record", {}))

@@ -24,7 +24,7 @@ def build_report(catalog: Catalog, settings: Settings, has_tokens: bool | None) 
     lock = Lock.read(settings.root)
     return {
         "project": project_section(settings) | _serving(settings, has_tokens),
-        "tools": [_tool_section(tool, settings, lock) for tool in catalog.tools],
+        "tools": [tool_section(tool, settings, lock) for tool in catalog.tools],
     }
 
 
@@ -73,7 +73,7 @@ def _serving(settings: Settings, has_tokens: bool | None) -> Section:
     }
 
 
-def _tool_section(tool: Tool, settings: Settings, lock: Lock) -> Section:
+def tool_section(tool: Tool, settings: Settings, lock: Lock) -> Section:
     contract, grant = tool.contract, tool.grant
     identity = {
         "name": tool.name,

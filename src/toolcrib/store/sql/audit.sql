@@ -66,18 +66,19 @@ SELECT id FROM audit ORDER BY id DESC LIMIT 1;
 
 -- name: count_calls
 SELECT count(*) AS calls FROM audit
-WHERE at BETWEEN :since AND :until AND kind = 'call' AND (:tool = '' OR tool_name = :tool);
+WHERE at BETWEEN :since AND :until AND kind = 'call'
+AND (:tool = '' OR tool_name = :tool) AND (:caller = '' OR caller = :caller);
 
 -- name: count_failures
 SELECT status, count(*) AS calls FROM audit
-WHERE at BETWEEN :since AND :until AND kind = 'call' AND status <> 'ok'
-AND (:tool = '' OR tool_name = :tool)
+WHERE at BETWEEN :since AND :until AND status <> 'ok' AND kind = 'call'
+AND (:tool = '' OR tool_name = :tool) AND (:caller = '' OR caller = :caller)
 GROUP BY status;
 
--- name: slowest_calls
+-- name: sampled_latencies
 SELECT latency_us FROM audit
-WHERE at BETWEEN :since AND :until AND kind = 'call' AND (:tool = '' OR tool_name = :tool)
-ORDER BY latency_us DESC LIMIT 1 OFFSET :skip;
+WHERE at BETWEEN :since AND :until AND id / :stride * :stride = id AND kind = 'call'
+AND (:tool = '' OR tool_name = :tool) AND (:caller = '' OR caller = :caller);
 
 -- name: call_outcomes
 SELECT tool_name, status, latency_us FROM audit WHERE at >= :since AND kind = 'call';

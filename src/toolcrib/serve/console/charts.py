@@ -1,0 +1,83 @@
+"""Figures over time, as the bars of a chart."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from toolcrib.core.clock import iso_time
+from toolcrib.telemetry.figures import Figures
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    index: int
+    height: float
+    """Of 100."""
+    time: str
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    key: str
+    title: str
+    headline: str
+    top: str
+    bars: list[Bar]
+
+
+def charts_of(series: Sequence[Figures], since: int, step_ms: int) -> list[Chart]:
+    calls, errors = sum(each.calls for each in series), sum(each.errors for each in series)
+
+    def chart(
+        key: str,
+        title: str,
+        values: list[float | None],
+        show: Callable[[float], str],
+        headline: str,
+    ) -> Chart:
+        top = _round_up(max(filter(None, values), default=0.01 if key == "errors" else 1))
+        bars = [
+            Bar(index, round(value / top * 100, 1), iso_time(since + index * step_ms), show(value))
+            for index, value in enumerate(values)
+            if value is not None
+        ]
+        return Chart(key, title, headline, show(top), bars)
+
+    latest = next((each.p95_ms for each in reversed(series) if each.p95_ms is not None), 0)
+    return [
+        chart(
+            "calls",
+            "Calls",
+            [each.calls or None for each in series],
+            "{:,.0f}".format,
+            f"{calls:,}",
+        ),
+        chart(
+            "errors",
+            "Error rate",
+            [each.error_rate for each in series],
+            _percent,
+            _percent(errors / max(calls, 1)),
+        ),
+        chart(
+            "p95",
+            "Latest p95",
+            [each.p95_ms for each in series],
+            _milliseconds,
+            _milliseconds(latest),
+        ),
+    ]
+
+
+def _round_up(value: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(value))
+    return next(unit * each for each in (1, 2, 5, 10) if unit * each >= value * 0.999)
+
+
+def _percent(rate: float) -> str:
+    return f"{rate:.1%}".replace(".0%", "%")
+
+
+def _milliseconds(value: float) -> str:
+    return f"{value:.3g} ms" if value < 100 else f"{value:,.0f} ms"
