@@ -72,7 +72,9 @@ class Pipeline:
         try:
             output = await self._run(invocation)
         except asyncio.CancelledError:
-            await self._finish(invocation, None, refusals.cancelled())
+            result = await self._finish(invocation, None, refusals.cancelled())
+            if trail.call.on_cancelled:
+                trail.call.on_cancelled(result)
             raise
         except Exception as error:
             return await self._finish(invocation, None, as_call_error(error, self._screen))

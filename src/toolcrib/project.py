@@ -29,7 +29,7 @@ from toolcrib.services import Services
 from toolcrib.store.opening import open_database
 from toolcrib.surroundings import StandIns, Surroundings
 from toolcrib.telemetry import figures
-from toolcrib.telemetry.history import History
+from toolcrib.telemetry.history import Filter, History
 
 Progress = Callable[[str], None]
 """Told the name of each tool as work on it starts."""
@@ -191,6 +191,11 @@ class Project:
         try:
             caller = await self.authentication.bearer_of(token) if token else caller
         except (AuthenticationError, IssuerError) as error:
+            action = "approvals.approve" if approves else "approvals.deny"
+            record = self.services.audit.action_entry(
+                action, caller, {"id": approval_id}, reason, str(error)
+            )
+            await self.database.write(record)
             raise DecisionError(str(error)) from None
         is_believed = bool(token) or not await self.authentication.is_set_up()
         return await self.desk.decide(
@@ -200,7 +205,11 @@ class Project:
     async def switch(self, name: str, is_on: bool, caller: Caller, reason: str | None) -> str:
         """Enable or disable a tool, for every process that shares the state."""
         switches = self.services.switches
-        name = name if name in switches.withheld.disabled else self.tool(name).name
+        # A server may still be running the last good version of a tool that no longer loads.
+        is_unlisted = self.catalog.find(name) is None and bool(
+            await self.history.latest(1, Filter(name, status="ok"))
+        )
+        name = name if is_unlisted or name in switches.withheld.disabled else self.tool(name).name
         await self.desk.switch(name, is_on, caller, reason)
         switches.expire()
         await switches.refresh()

@@ -134,6 +134,7 @@ async def test_tokens(team, mock):
         ]
         assert team.cli("token", "revoke", listed[0]["id"]).code == 0
         assert server.post("me", token=sam).status_code == 401
+    assert "invalid_token" in [each["reason"] for each in server.logged("request_refused")]
     assert sam.encode() not in team.state_bytes() + json.dumps([listed, server.log]).encode()
 
 
@@ -207,6 +208,7 @@ def test_posting_a_call(api, project, mock):
         ("", ["--require", "nothing.*"], "No tool matches"),
         ("[auth]\nissuer = 'https://id.test'", [], "audience is required"),
         ("[auth]\nissuer = 'http://id.test'\naudience = 'a'", [], "only over https"),
+        ("[state]\nurl = 'host=db password=x'", [], "as a URL"),
         ("[serve]\nallowed_origins = 'app.test'", [], "is not like"),
     ],
 )

@@ -117,3 +117,19 @@ async def test_workers(project):
         eventually(
             lambda: all(not each.is_running() or each.status() == "zombie" for each in workers)
         )
+
+
+def test_a_call_that_outlasts_the_drain_is_answered(project, held):
+    project.configure(project.read("toolcrib.toml") + "[serve]\ndrain_seconds = 0")
+    with served(project) as server, ThreadPoolExecutor() as pool:
+        waiting = pool.submit(server.post, "t", {})
+        assert held[0].wait(60)
+        server.process.terminate()
+        assert waiting.result().json()["error"]["code"] == "OUTCOME_UNKNOWN"
+
+
+def test_a_tool_whose_file_is_broken_can_still_be_disabled(project):
+    assert project.contract(**gives(1)).call("t").ok
+    project.write("tools/t.yaml", "run: [")
+    assert project.cli("disable", "t").code == 0
+    assert project.contract(**gives(1)).call("t").error.reason == "disabled"

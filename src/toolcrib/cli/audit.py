@@ -72,7 +72,9 @@ def list_calls(
         raise click.UsageError("--json prints one value. For a stream, use --format jsonl alone.")
     if follow and request:
         raise click.UsageError("Give --follow or --request, not both.")
-    status = status.lower() if status.lower() in ("ok", FAILED) else status.upper()
+    status = {"ok": "ok", FAILED: FAILED, "error": FAILED}.get(status.lower(), status.upper())
+    if "*" in others["tool"] + others["caller"]:
+        raise click.UsageError("--tool and --caller take a whole name, not a pattern.")
     wanted = Filter(
         status=status, **{key: value for key, value in others.items() if value is not None}
     )
@@ -109,7 +111,7 @@ async def _records(
     for each in shown:
         yield each
     if follow:
-        async for each in history.everything(wanted, follow=True, after_id=last_id):
+        async for each in history.following(wanted, last_id):
             if each not in shown:
                 yield each
 

@@ -1,5 +1,6 @@
 """`serve` and `console`."""
 
+import logging
 import os
 import signal
 import sys
@@ -53,7 +54,9 @@ def serve(
     if with_console and not http:
         raise click.UsageError("--console needs --http. For local use, run: toolcrib console")
     if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+        signal.pthread_sigmask(
+            signal.SIG_BLOCK, [signal.SIGHUP]
+        )  # until there is something to reload
     wire = None if http else claim_for_protocol()
     from toolcrib.serve import upkeep as duties
     from toolcrib.serve.server import build_server
@@ -100,6 +103,9 @@ def serve(
             async with upkeep.running():
                 if inherited is None:
                     _announce(project, caller, place)
+                for fault in project.catalog.findings if inherited else ():
+                    if fault.severity == "error":
+                        logging.getLogger("toolcrib").error("%s", fault)
                 await serve_http(app, listener, upkeep)
         return None
 
@@ -109,7 +115,7 @@ def serve(
         from toolcrib.serve.workers import supervise
 
         with listener:
-            supervise(listener, workers, output.note)
+            supervise(listener, workers)
 
 
 @click.command()
@@ -174,6 +180,8 @@ def _announce(project: "Project", caller: Caller, place: str) -> None:
     )
     visible = len(catalog.active if needs_token else project.pipeline.visible_to(caller))
     output.note(f"Serving {output.count(visible, 'tool')} on {place}")
+    for warning in project.configuration.warnings:
+        output.note(f"Warning: {warning}")
     if needs_token:
         output.note("Requests need a token.")
     if hidden := len(catalog.active) - visible:

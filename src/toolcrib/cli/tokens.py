@@ -7,6 +7,7 @@ import click
 from toolcrib.cli import options, output
 from toolcrib.cli.options import with_project
 from toolcrib.core.call import Caller
+from toolcrib.core.settings import DEFINITION_FOLDERS, SETTINGS_FILE
 
 
 @click.group()
@@ -31,6 +32,13 @@ def create(expires: int | None, note: str | None, caller: Caller, as_json: bool)
         is click.core.ParameterSource.DEFAULT
     ):
         raise click.UsageError("Say whose token it is: --caller ID.")
+    folder = options.GLOBAL.path
+    if folder.is_dir() and not any(
+        (folder / name).exists() for name in (SETTINGS_FILE, *DEFINITION_FOLDERS)
+    ):
+        raise click.UsageError(
+            "This folder holds no project, so no server would know the token. Give -C PATH."
+        )
     made = with_project(
         lambda project: project.tokens.create(caller, expires, note), with_tools=False
     )

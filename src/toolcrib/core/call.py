@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toolcrib.core.approval import Asker
+from toolcrib.core.result import Result
 from toolcrib.core.writes import Writes
 
 if TYPE_CHECKING:
@@ -122,6 +123,7 @@ class Call:
     on_progress: ProgressListener | None = None
     is_key_implied: bool = False
     """It comes from a provider's call id, so a model's repeat of the call will have another."""
+    on_cancelled: Callable[[Result], None] | None = None
     step: StepOf | None = None
     trace: Mapping[str, Any] | None = None
     """Holds the caller's `traceparent`, and perhaps its `tracestate`."""

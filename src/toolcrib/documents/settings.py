@@ -94,6 +94,13 @@ class _Reader:
         self._environment = os.environ.get("TOOLCRIB_ENV") or self._expand(
             written.get("environment", "dev"), ("environment",)
         )
+        overlays = written.get("env", {})
+        if overlays and self._environment not in (*overlays, "dev", written.get("environment")):
+            known = ", ".join(overlays)
+            message = f"The environment is '{self._environment}', which gets none of: {known}."
+            self._warnings.append(
+                self._document.finding("ENVIRONMENT_UNKNOWN", ("env",), message, "warning")
+            )
         base = {key: value for key, value in written.items() if key not in ("env", "environment")}
         merged = overlay(base, written.get("env", {}).get(self._environment, {}))
         self._read_variables(merged.pop("variables", {}))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 from toolcrib.core.call import Caller
 from toolcrib.core.errors import StoreError
 from toolcrib.guards.in_flight import InFlight
+from toolcrib.guards.tokens import hash_of
 from toolcrib.project import Project
 from toolcrib.serve import rest
 from toolcrib.serve.gate import BEARER, METADATA_PATH, Gate, RefusedError
@@ -25,6 +27,8 @@ from toolcrib.telemetry.metrics import CONTENT_TYPE, Metrics
 
 if TYPE_CHECKING:
     from toolcrib.serve.console.app import Console
+
+logger = logging.getLogger("toolcrib")
 
 Headers = dict[str, str]
 
@@ -46,6 +50,8 @@ class App:
     ) -> None:
         """With no `server`, only the console is served."""
         self._console = console
+        self._calls: set[asyncio.Task[Response]] = set()
+        self._scraper: str | None = None
         self.is_draining = False
         self.requests = InFlight()
         self._project, self._caller, self._gate = project, caller, gate
@@ -74,6 +80,13 @@ class App:
         async with self._mcp.run() if self._mcp else contextlib.nullcontext():
             yield
 
+    async def cancel_calls(self) -> None:
+        """Those made by POST. Leaving `running` does it for MCP's."""
+        for task in self._calls:
+            task.cancel()
+        if self._calls:
+            await asyncio.wait(self._calls)
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         origin = next((value for name, value in scope["headers"] if name == b"origin"), None)
         is_listed = origin is not None and self._gate.is_listed_origin(origin.decode("latin-1"))
@@ -90,6 +103,13 @@ class App:
                 response = await self._route(scope, headers, receive, send)
             except RefusedError as refusal:
                 response = refusal.response
+                if response.status_code in (401, 403, 421):
+                    self._metrics.count_refused_request(refusal.reason)
+                    logger.warning(
+                        "%s",
+                        refusal,
+                        extra={"facts": {"event": "request_refused", "reason": refusal.reason}},
+                    )
             except ClientDisconnect:
                 return
             if response is not None:
@@ -109,11 +129,9 @@ class App:
             return RedirectResponse(f"{_CONSOLE}/")
         if path.startswith(METADATA_PATH):
             return JSONResponse(self._gate.metadata(headers, scope["scheme"]))
-        bearer = scope[BEARER] = await self._gate.bearer(headers, scope["scheme"])
         if path == "/metrics":
-            return Response(
-                self._metrics.exposition(self._project.catalog.tools), media_type=CONTENT_TYPE
-            )
+            return await self._scrape(headers, scope["scheme"])
+        bearer = scope[BEARER] = await self._gate.bearer(headers, scope["scheme"])
         # An open session may still have to answer a question that a call in flight has asked.
         if self.is_draining and "mcp-session-id" not in headers:
             raise RefusedError(
@@ -134,8 +152,25 @@ class App:
         if scope["method"] != "POST":
             return Response(status_code=405, headers={"Allow": "POST"})
         body, name = await self._body(receive), path.removeprefix("/tools/")
-        return await rest.call_tool(
-            self._project.pipeline, name, body, headers, bearer or self._caller
+        call = asyncio.create_task(
+            rest.call_tool(self._project.pipeline, name, body, headers, bearer or self._caller)
+        )
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        return await call
+
+    async def _scrape(self, headers: Headers, scheme: str) -> Response:
+        try:
+            await self._gate.bearer(headers, scheme)
+            self._scraper = hash_of(headers.get("authorization", ""))
+        except RefusedError as refusal:
+            # Metrics are needed most while the state is away, so the last good token serves then.
+            is_known = self._scraper == hash_of(headers.get("authorization", ""))
+            if not (is_known and refusal.response.status_code == 503):
+                self._scraper = None if is_known else self._scraper
+                raise
+        return Response(
+            self._metrics.exposition(self._project.catalog.tools), media_type=CONTENT_TYPE
         )
 
     async def _body(self, receive: Receive) -> bytes:

@@ -34,6 +34,8 @@ class RefusedError(Exception):
             "reason": reason,
             "message": message,
         }
+        super().__init__(message)
+        self.reason = reason
         self.response = JSONResponse({"ok": False, "error": error}, status, headers)
 
 

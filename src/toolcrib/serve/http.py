@@ -37,6 +37,7 @@ async def serve_http(app: App, listener: socket.socket, upkeep: Upkeep) -> None:
             await upkeep.stopping.wait()
             app.is_draining = True
             await upkeep.drain(app.requests.drained())
+            await app.cancel_calls()
     finally:
         server.should_exit = True
         if serving is not None:

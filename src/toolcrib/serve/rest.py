@@ -1,5 +1,6 @@
 """`POST /tools/NAME`, for callers that do not speak MCP."""
 
+import asyncio
 import math
 from collections.abc import Mapping
 
@@ -7,7 +8,7 @@ from starlette.responses import Response
 
 from toolcrib.core.call import Call, Caller
 from toolcrib.core.errors import Code
-from toolcrib.core.result import Failure
+from toolcrib.core.result import Failure, Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import parse_json, to_json
 from toolcrib.pipeline import Pipeline
@@ -24,6 +25,7 @@ _STATUSES: dict[str, int] = {
     Code.RATE_LIMITED: 429,
     Code.OVERLOADED: 503,
     Code.DEPENDENCY_DOWN: 503,
+    Code.CANCELLED: 503,
     Code.TIMEOUT: 504,
 }
 # For all the rest. Proxies repeat a 502, which must not happen to a write of unknown outcome.
@@ -46,12 +48,21 @@ async def call_tool(
         call.arguments = parse_json(body.decode("utf-8-sig")) if body.strip() else None
     except ValueError as error:
         call.unreadable = f"The body is not JSON: {error}."
-    result = await pipeline.call(call)
+    answered: list[Result] = []
+    call.on_cancelled = answered.append
+    try:
+        result = await pipeline.call(call)
+    except (
+        asyncio.CancelledError
+    ):  # the server is stopping, and the caller must hear what became of it
+        if not answered:
+            raise
+        result = answered[0]
     # Logs and fixes are for the operator.
     told: dict[str, object] = result.to_dict() | {
-        "logs": [],
         "error": result.error and result.error.to_dict(for_model=True),
     }
+    del told["logs"]
     extra = {"Toolcrib-Request-Id": result.request_id}
     if result.error is not None and result.error.retry_after_ms:
         extra["Retry-After"] = str(math.ceil(result.error.retry_after_ms / 1000))

@@ -1,5 +1,7 @@
 """Several server processes on one socket."""
 
+import contextlib
+import json
 import os
 import signal
 import socket
@@ -8,8 +10,10 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from types import FrameType
+
+from toolcrib.core.clock import iso_time, now_ms
 
 _LISTENER = "TOOLCRIB_WORKER_SOCKET"
 _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -36,7 +40,7 @@ def inherited_listener() -> socket.socket | None:
     return listener
 
 
-def supervise(listener: socket.socket, count: int, report: Callable[[str], None]) -> None:
+def supervise(listener: socket.socket, count: int) -> None:
     """Run this same command line in each, pass signals on, and replace one that dies."""
     workers: list[subprocess.Popen[bytes]] = []
     stopping = threading.Event()
@@ -50,6 +54,7 @@ def supervise(listener: socket.socket, count: int, report: Callable[[str], None]
     with tempfile.TemporaryDirectory(prefix="toolcrib-metrics-") as folder:
         env = os.environ | {_LISTENER: str(listener.fileno()), _METRICS_FOLDER: folder}
 
+        @_holding_reloads()
         def start() -> subprocess.Popen[bytes]:
             command = [sys.executable, "-P", "-m", "toolcrib", *sys.argv[1:]]
             # In a group of its own, or Ctrl-C would reach it twice and cut its draining short.
@@ -68,9 +73,26 @@ def supervise(listener: socket.socket, count: int, report: Callable[[str], None]
             time.sleep(_RESTART_SECONDS / 5)
             for index, worker in enumerate(workers):
                 if worker.poll() is not None and not stopping.wait(_RESTART_SECONDS):
-                    report(f"Worker {worker.pid} ended with {worker.returncode}; starting another.")
+                    _report(
+                        f"Worker {worker.pid} ended with {worker.returncode}; starting another."
+                    )
                     worker.communicate()
                     workers[index] = start()
         for worker in workers:
             worker.wait()
             worker.communicate()
+
+
+@contextlib.contextmanager
+def _holding_reloads() -> Iterator[None]:
+    """A child inherits this, so that a SIGHUP waits for it to start instead of killing it."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+
+
+def _report(message: str) -> None:
+    line = {"time": iso_time(now_ms()), "level": "error", "event": "log", "message": message}
+    print(json.dumps(line), file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """Chooses the database that a state URL names."""
 
+import re
 from pathlib import Path
 
 from toolcrib.core.errors import ProjectError
@@ -20,6 +21,10 @@ def open_database(url: str, root: Path | None) -> Database:
         raise ProjectError(
             f"State cannot be kept at a {url.partition('://')[0]}:// URL. "
             "Give a postgresql:// URL, a file's path or sqlite:///PATH, or leave it empty."
+        )
+    if re.search(r"(^|\s)(host|hostaddr|dbname|user|password|service)\s*=", url):
+        raise ProjectError(
+            "Give the state's database as a URL: postgresql://USER:PASSWORD@HOST/NAME"
         )
     if url == IN_MEMORY or (not url and root is None):
         return SqliteDatabase(None)

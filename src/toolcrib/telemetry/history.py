@@ -1,6 +1,7 @@
 """Reads the audit log."""
 
 import asyncio
+import contextlib
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toolcrib.core.clock import iso_time
+from toolcrib.core.errors import StoreError
 from toolcrib.core.values import parse_json, well_formed
 from toolcrib.store import chain
 from toolcrib.store.database import Database, Row, Transaction, first
@@ -73,28 +75,27 @@ class History:
         )
         return list(map(_view, shown)), rest
 
-    async def everything(
-        self, wanted: Filter, *, follow: bool = False, after_id: int = 0
-    ) -> AsyncIterator[Record]:
+    async def everything(self, wanted: Filter) -> AsyncIterator[Record]:
         """Oldest first, a page at a time."""
+        async for row in self._after(0, with_intents=True):
+            if wanted.admits(row):
+                yield _view(row)
+
+    async def following(self, wanted: Filter, after_id: int) -> AsyncIterator[Record]:
+        """Each call as it ends, for ever, and through an outage."""
         seen: set[int] = set()
         marks = deque([(0.0, after_id)])
         while True:
             while len(marks) > 1 and marks[1][0] < time.monotonic() - _LATE_COMMIT_SECONDS:
                 marks.popleft()
-            last = marks[0][1]
-            seen = {each for each in seen if each > last}
-            while rows := await self._rows(
-                "calls_after", {"id": last, "most": _PAGE, "with_intents": int(not follow)}
-            ):
-                for row in rows:
+            start = marks[0][1]
+            seen = {each for each in seen if each > start}
+            with contextlib.suppress(StoreError):
+                async for row in self._after(start, with_intents=False):
                     if row["id"] not in seen and wanted.admits(row):
                         yield _view(row)
-                last = rows[-1]["id"]
-                seen.update(row["id"] for row in rows if follow)
-            if not follow:
-                return
-            marks.append((time.monotonic(), last))
+                    seen.add(row["id"])
+                marks.append((time.monotonic(), max(seen, default=start)))
             await asyncio.sleep(_POLL_SECONDS)
 
     async def over_time(self, wanted: Filter, step_ms: int, count: int) -> list[figures.Figures]:
@@ -144,6 +145,13 @@ class History:
         self, progress: Callable[[int], None] | None = None, earlier: chain.Checkpoint | None = None
     ) -> chain.Verification:
         return await self._database.read(lambda tx: chain.verify(tx, progress, earlier or {}))
+
+    async def _after(self, last: int, *, with_intents: bool) -> AsyncIterator[Row]:
+        page = {"most": _PAGE, "with_intents": int(with_intents)}
+        while rows := await self._rows("calls_after", page | {"id": last}):
+            for row in rows:
+                yield row
+            last = rows[-1]["id"]
 
     async def _matching(self, wanted: Filter, most: int) -> list[Row]:
         texts = {key: well_formed(getattr(wanted, key)) for key in ("tool", "caller", "status")}

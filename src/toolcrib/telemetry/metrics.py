@@ -62,6 +62,9 @@ class Metrics:
     def count_security_event(self, event: Event) -> None:
         self._security.labels(event.name.removeprefix("security.")).inc()
 
+    def count_refused_request(self, reason: str) -> None:
+        self._security.labels(reason).inc()
+
     def exposition(self, tools: Iterable[Tool]) -> bytes:
         # Workers write their counts to a shared folder, so that any of them can answer for all.
         source = MultiProcessCollector(None) if SHARED_FOLDER in os.environ else self._registry  # type: ignore[no-untyped-call]

@@ -161,6 +161,9 @@ def _facts(tool: Tool) -> dict[str, Any]:
         "response": tool.output_schema,
         "effect": tool.effect,
         "held_to_reading": tool.is_read_only,
+        "believed_to_read": tool.effect is Effect.READ
+        and (tool.is_unconfined or not tool.is_read_only),
+        "password_fields": sorted(tool.password_keys),
         "unconfined": tool.is_unconfined,
         "calls": tool.uses,
         "variables": sorted({name for text in templates for name, _ in placeholders(text)}),

@@ -137,7 +137,10 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(("preconditions.scopes", "preconditions.flags"), demands(tightened="breaking")),
     **dict.fromkeys(("capabilities.read", "capabilities.write", "unconfined"), _OFF_ON),
     **dict.fromkeys(("plain_text", "variables", "calls", "retry.retry_on"), permits()),
-    **dict.fromkeys(("bind", "security.mask"), demands()),
+    **dict.fromkeys(("bind", "security.mask", "password_fields"), demands()),
+    "believed_to_read": scale(
+        False, True
+    ),  # it is then retried, and its timeouts are taken as harmless
     **dict.fromkeys(("isolate", "held_to_reading"), scale(True, False)),
     "is_for_people": scale(True, False, tightened="breaking"),
     "effect": scale("read", "write", "destructive"),
