@@ -128,13 +128,12 @@ def test_a_published_schema_or_effect_changes_only_with_a_version_and_a_log_entr
 def test_publishing_without_the_command_line_faces_the_version_rule_too(project):
     async def publish():
         async with Project(project.root) as opened:
-            await opened.publish()
+            return await opened.publish()
 
     project.add(spec("t"))
     asyncio.run(publish())
     lock = project.add(spec("t", "return 1", param("a"))).read("toolcrib.lock")
-    with pytest.raises(ProjectError, match="it has no version"):
-        asyncio.run(publish())
+    assert "it has no version" in asyncio.run(publish())[0].error.message
     assert project.read("toolcrib.lock") == lock
 
 

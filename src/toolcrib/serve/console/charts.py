@@ -38,7 +38,7 @@ def charts_of(series: Sequence[Figures], since: int, step_ms: int) -> list[Chart
     ) -> Chart:
         top = _round_up(max(filter(None, values), default=0.01 if key == "errors" else 1))
         bars = [
-            Bar(index, round(value / top * 100, 1), iso_time(since + index * step_ms), show(value))
+            Bar(index, round(value / top * 100, 4), iso_time(since + index * step_ms), show(value))
             for index, value in enumerate(values)
             if value is not None
         ]

@@ -79,7 +79,7 @@ def _field(name: str, node: Any, schema: Schema, values: Mapping[str, Any]) -> F
     return Field(
         name,
         widget,
-        " or ".join(sorted(types)) or "any",
+        " or ".join(sorted(types)) or ("a choice" if options else "any"),
         name in required_names(schema),
         str(said("description") or ""),
         None if said("default") is None else to_json(said("default")),
