@@ -1,0 +1,161 @@
+"""toolcrib beside FastMCP and Node.js."""
+
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import time
+from functools import partial
+
+import projects
+from clients import add_over_http, http_server, stdio_client
+from measuring import Row, compared, interleaved
+
+from toolcrib import Runtime, tool
+
+_IN_FLIGHT = 32
+
+
+def adding(runtime, name):
+    async def call(number):
+        return (await runtime.call(name, {"a": number, "b": 1})).output
+
+    return call
+
+
+async def in_process(scratch):
+    from fastmcp import FastMCP
+
+    async def add(a: int, b: int) -> int:
+        """Add two integers."""
+        return a + b
+
+    @tool(effect="write")
+    async def write(a: int, b: int) -> int:
+        return a + b
+
+    peer = FastMCP("peer")
+    peer.tool(add)
+
+    async def theirs(number):
+        return (await peer.call_tool("add", {"a": number, "b": 1})).structured_content["result"]
+
+    async with Runtime.open(
+        projects.write(scratch, projects.python_tools()), tools=[write]
+    ) as runtime:
+        calls = {
+            "toolcrib": adding(runtime, "add"),
+            "a write": adding(runtime, "write"),
+            "FastMCP": theirs,
+        }
+        times = await interleaved(calls, 20, {"toolcrib": 500, "a write": 25, "FastMCP": 500}, 500)
+    yield compared("In-process call", times, "toolcrib", "FastMCP", 1.0)
+    yield compared("The same as a write, synced to disk first", times, "a write", "FastMCP")
+
+
+async def stdio(scratch):
+    ours, theirs = (
+        projects.serving(projects.write(scratch, projects.python_tools())),
+        projects.fastmcp_server(scratch),
+    )
+    for measure, is_legacy in (
+        ("MCP stdio latency", False),
+        ("The same in revision 2025-11-25", True),
+    ):
+        with (
+            stdio_client(ours, scratch, is_legacy=is_legacy) as one,
+            stdio_client(theirs, scratch, is_legacy=is_legacy) as two,
+        ):
+            times = await interleaved({"toolcrib": one.add, "FastMCP": two.add}, 20, 100, 300)
+        yield compared(measure, times, "toolcrib", "FastMCP", 0.75)
+
+
+async def http(scratch):
+    ours = projects.serving(projects.write(scratch, projects.python_tools()), "--http")
+    async with (
+        http_server(ours, scratch) as one,
+        http_server(projects.fastmcp_server(scratch), scratch) as two,
+    ):
+        rates = {one: [], two: []}
+        for _ in range(11):
+            for port, found in rates.items():
+                started = time.perf_counter()
+                await asyncio.gather(*(add_over_http(port, 20) for _ in range(_IN_FLIGHT)))
+                found.append(20 * _IN_FLIGHT / (time.perf_counter() - started))
+    first, second = (statistics.median(found[1:]) for found in rates.values())
+    yield Row(
+        "MCP HTTP calls/s, 32 in flight",
+        f"toolcrib {first:,.0f}; FastMCP {second:,.0f}",
+        first / second,
+        1.5,
+        at_least=True,
+    )
+
+
+async def javascript(scratch):
+    # Extra certificates are parsed at every start, which would flatter the comparison.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("NODE_")}
+
+    async def node(number):
+        return int(output_of(["node", "-e", f"console.log({number} + 1)"], environment))
+
+    async with Runtime.open(projects.write(scratch, projects.script_tool())) as runtime:
+        ours = adding(runtime, "add_js")
+        await interleaved({"toolcrib": ours}, 0, 0, 500)
+        times = await interleaved(
+            {"toolcrib": ours, "node -e": node}, 20, {"toolcrib": 200, "node -e": 3}, 2
+        )
+    yield compared("JavaScript call, times faster", times, "node -e", "toolcrib", 40, at_least=True)
+
+
+async def start(scratch):
+    scripts = projects.write(scratch, projects.script_tool())
+
+    async def whole_call(number):
+        return int(
+            output_of([*projects.TOOLCRIB, "-C", scripts, "call", "add_js", f"a={number}", "b=1"])
+        )
+
+    servers = {
+        "toolcrib": projects.serving(projects.write(scratch, projects.python_tools(40))),
+        "FastMCP": projects.fastmcp_server(scratch, 40),
+    }
+    times = {name: [] for name in (*servers, "toolcrib call")}
+    for _ in range(8):
+        for name, command in servers.items():
+            started = time.perf_counter()
+            with stdio_client(command, scratch) as client:
+                assert len(client.ask("tools/list", {})["tools"]) == 40
+                times[name].append(time.perf_counter() - started)
+        times["toolcrib call"] += (await interleaved({"call": whole_call}, 1, 1, 0))["call"]
+    times = {name: found[1:] for name, found in times.items()}
+    yield compared("Start to first tools/list, 40 tools", times, "toolcrib", "FastMCP", 0.8)
+    yield compared(
+        "A whole `toolcrib call`, against that start", times, "toolcrib call", "FastMCP", 0.35
+    )
+
+
+async def proxy(scratch):
+    upstream = projects.fastmcp_server(scratch)
+    quiet = {
+        name: os.environ[name] for name in os.environ if name.startswith(("FASTMCP_", "OTEL_"))
+    }
+    env = ", ".join(f'{name} = "{value}"' for name, value in quiet.items())
+    settings = f"[upstreams.up]\ncommand = {json.dumps(upstream)}\nenv = {{{env}}}\n"
+    root = projects.write(scratch, {"toolcrib.toml": settings})
+    for arguments in (["import", "mcp", "up"], ["publish", "--untested"]):
+        output_of([*projects.TOOLCRIB, "-C", root, *arguments])
+    (root / "toolcrib.toml").write_text(f'{settings}[tools."up.add"]\neffect = "read"')
+    with (
+        stdio_client(projects.serving(root), scratch) as one,
+        stdio_client(projects.fastmcp_proxy(scratch, upstream, quiet), scratch) as two,
+    ):
+        times = await interleaved(
+            {"toolcrib": partial(one.add, name="up.add"), "FastMCP": two.add}, 10, 50, 50
+        )
+    yield compared("Proxied call", times, "toolcrib", "FastMCP", 1.0)
+
+
+def output_of(command, environment=None):
+    return subprocess.run(command, capture_output=True, check=True, env=environment).stdout
