@@ -253,3 +253,16 @@ def test_recorded_replies_make_no_real_write(bind, project, mock):
         "needs_live",
         [],
     )
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"value_style": {"order": "label"}}, "neither in the path nor in a header"),
+        ({"json": {}, "no_body": True}, "one body"),
+    ],
+)
+def test_a_key_that_could_have_no_effect_is_refused(project, keys, words):
+    http = {"method": "POST", "url": "https://api.example.com/", **keys}
+    project.contract(request=takes(order="string"), run={"http": http})
+    assert words in project.tools()["t"]["reason"]

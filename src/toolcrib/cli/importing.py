@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -62,3 +63,44 @@ def _report(outcomes: Sequence["Imported"], as_json: bool) -> None:
         output.note("Edited files were kept. Merge the changes by hand, or give --overwrite.")
     if counts["created"] or counts["updated"]:
         output.note("They are drafts. Read them, then see: toolcrib check, grant and publish")
+
+
+@import_tools.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only with this tag. Repeats.")
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="GLOB",
+    help="Only with this name, operationId or 'METHOD /path'. Repeats.",
+)
+@click.option("--prefix", metavar="NAME", help="Names the tools, their folder and their variables.")
+@click.option("--base-url", metavar="URL", help="Stands in for the description's servers.")
+@_writing
+def openapi(
+    file: Path,
+    tags: tuple[str, ...],
+    only: tuple[str, ...],
+    prefix: str | None,
+    base_url: str | None,
+    overwrite: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Write a draft for each operation of an OpenAPI 3.0 or 3.1 file."""
+    from toolcrib.authoring.importing.openapi.importer import Choices, import_openapi
+    from toolcrib.project import Project
+
+    choices = Choices(tags, only, prefix, base_url, overwrite, dry_run)
+    if not options.GLOBAL.path.is_dir():
+        raise click.UsageError("-C must name a project's folder, not one file.")
+
+    async def work(project: Project) -> list["Imported"]:
+        assert project.layout.root is not None
+        declared = {tool.name: tool.source.file for tool in project.catalog.tools}
+        return import_openapi(file, project.layout.root, declared, choices)
+
+    outcomes = options.with_project(work)
+    _report(outcomes, as_json)
+    if all(each.status in ("skipped", "gone") for each in outcomes):
+        raise SystemExit(1)

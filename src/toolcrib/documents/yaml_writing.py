@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-_LIKE_A_NUMBER = re.compile(r"[-+.]?\d")
+_LIKE_A_NUMBER = re.compile(r"[-+]?\.?\d")
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

@@ -2,7 +2,7 @@
 
 import re
 import urllib.parse
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from toolcrib.core.contract import ContractError
@@ -10,11 +10,12 @@ from toolcrib.core.errors import CallError, Code
 from toolcrib.core.http import FORM_TYPE, HttpRequest
 from toolcrib.core.templates import as_text
 from toolcrib.core.values import Location, leaves, to_json
+from toolcrib.kinds.http import styles
 from toolcrib.kinds.http.templates import OMITTED, Filler, placeholders_in
 
 _HERE = ("run", "http")
 _QUERY_METHODS = ("GET", "HEAD", "DELETE")
-_SEPARATORS = {"comma": ",", "space": "%20", "pipe": "%7C"}
+_BODIES = ("json", "form", "no_body")
 _DOTS = re.compile(r"(?:\.|%2e){0,2}", re.IGNORECASE)
 
 
@@ -24,14 +25,16 @@ class RequestTemplate:
         self._table = table
         self._path, _, inline = str(table["url"]).partition("?")
         self._inline = [pair for pair in inline.split("&") if pair]
-        self.uses = {
-            match["argument"]: location
-            for location, text in self.texts()
-            for match in placeholders_in(text)
-        }
+        self.uses = dict(self._places())
         """Each placeholder, and where it stands."""
-        if "json" in table and "form" in table:
-            raise ContractError((*_HERE, "form"), "A request has one body: give json or form.")
+        bodies = [key for key in _BODIES if key in table]
+        if len(bodies) > 1:
+            message = f"A request has one body: give {' or '.join(bodies)}."
+            raise ContractError((*_HERE, bodies[-1]), message)
+        styled = {*self.path_names, *(name for name, at in self._places() if at[2] == "headers")}
+        for name in table.get("value_style", {}).keys() - styled:
+            message = f"{{{name}}} stands neither in the path nor in a header."
+            raise ContractError((*_HERE, "value_style", name), message)
         if self.method in ("GET", "HEAD") and table.keys() & {"json", "form"}:
             raise ContractError((*_HERE, "method"), f"A {self.method} request has no body.")
 
@@ -48,15 +51,17 @@ class RequestTemplate:
     @property
     def passes_on_unused(self) -> bool:
         in_query = self.method in _QUERY_METHODS
-        return not self._table.keys() & (
-            {"query", "json", "form"} if in_query else {"json", "form"}
-        )
+        return not self._table.keys() & ({"query", *_BODIES} if in_query else {*_BODIES})
 
     def texts(self) -> Iterator[tuple[Location, str]]:
         parts = {
             k: v for k, v in self._table.items() if k in ("url", "headers", "query", "json", "form")
         }
         return ((where, leaf) for where, leaf in leaves(parts, _HERE) if isinstance(leaf, str))
+
+    def _places(self) -> Iterator[tuple[str, Location]]:
+        for location, text in self.texts():
+            yield from ((match["argument"], location) for match in placeholders_in(text))
 
     def is_used(self, name: str) -> bool:
         return any(used == name or used.startswith(f"{name}.") for used in self.uses)
@@ -75,8 +80,13 @@ class RequestTemplate:
         url = f"{path}{'&' if '?' in path else '?'}{'&'.join(pairs)}" if pairs else path
         headers, body = self._headers(filler), None
         content = filler.value(table["json"]) if "json" in table else OMITTED
-        if "form" in table:
-            body = "&".join(self._pairs(filler.value(table["form"]))).encode()
+        form = filler.value(table["form"]) if "form" in table else OMITTED
+        if form is not OMITTED and form is not None:
+            if not isinstance(form, dict):
+                raise _refusal(
+                    table["form"].strip("{}"), "is sent as a form, so it must be an object"
+                )
+            body = "&".join(self._pairs(form)).encode()
             headers.setdefault("content-type", FORM_TYPE)
         elif content is not OMITTED or (self.passes_on_unused and not in_query):
             body = to_json(unused if content is OMITTED else content).encode()
@@ -89,7 +99,7 @@ class RequestTemplate:
         segments = (last + self._path[len(start) :]).split("/")
         if not self.path_names:
             return filler.text(self._path)
-        filled = [filler.text(segment, _segment) for segment in segments]
+        filled = [filler.text(segment, self._spelled) for segment in segments]
         for template, text in zip(segments, filled, strict=True):
             # Encoding cannot save these: every URL parser reads them as steps in the path.
             if _DOTS.fullmatch(text.rpartition("/")[2]) and (
@@ -105,48 +115,42 @@ class RequestTemplate:
             key, equals, template = pair.partition("=")
             value = filler.value(template)
             if not equals or re.fullmatch(r"[^{}]*", template):
-                yield filler.text(pair, _segment)
+                yield filler.text(pair, self._spelled)
             elif value is not OMITTED:
                 yield from self._pairs({urllib.parse.unquote(key): value})
 
     def _pairs(self, fields: Mapping[str, Any]) -> Iterator[str]:
         for key, value in fields.items():
-            style = self._table.get("array_style", {}).get(key, "repeat")
-            if isinstance(value, dict):
-                yield from self._pairs({f"{key}[{inner}]": item for inner, item in value.items()})
-            elif not isinstance(value, list):
-                yield from [] if value is None else [f"{_quote(key)}={_quote(value)}"]
-            elif style in _SEPARATORS:
-                yield from (
-                    [f"{_quote(key)}={_SEPARATORS[style].join(map(_quote, value))}"]
-                    if value
-                    else []
-                )
-            else:
-                name = _quote(f"{key}[]" if style == "brackets" else key)
-                yield from (f"{name}={_quote(item)}" for item in value if item is not None)
+            yield from styles.pairs(
+                key, value, self._table.get("array_style", {}).get(key, "repeat")
+            )
+
+    def _spelled(self, name: str, value: Any, encode: Callable[[Any], str] = styles.quote) -> str:
+        return styles.spelled(name, value, self._table.get("value_style", {}).get(name), encode)
+
+    def _in_header_text(self, name: str, value: Any) -> str:
+        is_styled = name in self._table.get("value_style", {})
+        return self._spelled(name, value, as_text) if is_styled else as_text(value)
 
     def _headers(self, filler: Filler) -> dict[str, str]:
         headers = {}
         for name, value in filler.value(self._table.get("headers", {})).items():
             if value is None:
                 continue
-            text = ",".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-            used = next(placeholders_in(str(self._table["headers"][name])), None)
+            template = str(self._table["headers"][name])
+            used = next(placeholders_in(template), None)
+            if used and used[0] == template:
+                text = self._spelled(used["argument"], value, as_text)
+            elif used:
+                text = filler.text(template, self._in_header_text)
+            else:
+                text = as_text(value)
             if used and re.search(r"[\0-\x08\n-\x1f\x7f]", text):
                 raise _refusal(
                     used["argument"], "goes into a header, so it cannot hold a line break"
                 )
             headers[name.lower()] = text
         return headers
-
-
-def _quote(value: Any) -> str:
-    return urllib.parse.quote(as_text(value), safe="")
-
-
-def _segment(value: Any) -> str:
-    return ",".join(map(_quote, value)) if isinstance(value, list) else _quote(value)
 
 
 def _refusal(name: str, why: str) -> CallError:

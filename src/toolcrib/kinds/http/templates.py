@@ -23,6 +23,10 @@ def placeholders_in(text: str) -> Iterator[re.Match[str]]:
     return (match for match in _PIECE.finditer(text) if match["argument"])
 
 
+def _plainly(_name: str, value: Any) -> str:
+    return as_text(value)
+
+
 @dataclass(frozen=True, slots=True)
 class Filler:
     arguments: Mapping[str, Any]
@@ -38,11 +42,13 @@ class Filler:
             value = value[step]
         return value
 
-    def text(self, template: str, encode: Callable[[Any], str] = as_text) -> str:
+    def text(self, template: str, encode: Callable[[str, Any], str] = _plainly) -> str:
+        """`encode` is given each argument's name and value."""
+
         def fill(match: re.Match[str]) -> str:
             if match["argument"]:
                 value = self.argument(match["argument"])
-                return "" if value is OMITTED or value is None else encode(value)
+                return "" if value is OMITTED or value is None else encode(match["argument"], value)
             return match["literal"] or self.expand(match["variable"])
 
         return _PIECE.sub(fill, template)

@@ -29,7 +29,7 @@ class ToolClient:
         self.call.enforce(decide_url(url, self.reach))
         if url.address is not None:
             self.call.enforce(decide_address(url, url.address, self.reach))
-        if credential := signer.credential_for(url):
+        for credential in signer.credentials_for(url):
             request, url = attach(request, url, credential, None, signer.expand)
         return replace(request, url=url.origin + url.target)
 

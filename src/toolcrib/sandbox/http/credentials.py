@@ -37,16 +37,17 @@ class Signer:
     """None where no real request is made, so that no token is fetched either."""
     _used: tuple[Token, str] | None = None
 
-    def credential_for(self, url: Url) -> Credential | None:
+    def credentials_for(self, url: Url) -> list[Credential]:
+        """An API may want several. Of those that go in the same place, the first counts."""
         origins = ((each, Url.parse(self.expand(each.origin)).origin) for each in self.credentials)
-        return next((each for each, origin in origins if origin == url.origin), None)
+        fitting = [each for each, origin in origins if origin == url.origin]
+        return list({_place(each): each for each in reversed(fitting)}.values())
 
     async def sign(self, request: HttpRequest, url: Url) -> tuple[HttpRequest, Url]:
         self._used = None
-        credential = self.credential_for(url)
-        if credential is None:
-            return request, url
-        return attach(request, url, credential, await self._value(credential), self.expand)
+        for each in self.credentials_for(url):
+            request, url = attach(request, url, each, await self._value(each), self.expand)
+        return request, url
 
     def discard_token(self) -> bool:
         """After a 401: forget the token that was used, and say whether there was one."""
@@ -124,6 +125,15 @@ def attach(
     else:
         name = expand(settings.get("header", "x-api-key")).lower()
     return replace(request, headers={**request.headers, name: value}), url
+
+
+def _place(credential: Credential) -> tuple[str, str]:
+    settings = (
+        credential.settings if credential.scheme == "api_key" else {"header": "authorization"}
+    )
+    if "query" in settings:
+        return "query", settings["query"]
+    return "header", settings.get("header", "x-api-key").lower()
 
 
 def _basic(user: str, password: str) -> str:

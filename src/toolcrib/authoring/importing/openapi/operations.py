@@ -1,0 +1,74 @@
+"""Lists a description's operations, each under a name of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from toolcrib.authoring.importing.openapi.description import Description, UnimportableError
+from toolcrib.core.values import digest
+
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    name: str
+    method: str
+    path: str
+    keys: dict[str, Any]
+    shared: dict[str, Any]
+    """What its path gives to all of its operations."""
+    fault: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.path}".strip()
+
+    @property
+    def tags(self) -> list[str]:
+        tags = self.keys.get("tags") or []
+        return [str(tag) for tag in (tags if isinstance(tags, list) else [tags])]
+
+    def matches(self, globs: Sequence[str]) -> bool:
+        names = (self.name, self.label, str(self.keys.get("operationId", self.name)))
+        return any(fnmatchcase(name, glob) for name in names for glob in globs)
+
+
+def operations_of(description: Description, prefix: str) -> list[Operation]:
+    """Named before any is chosen, so that a name does not depend on --tag and --only."""
+    found = list(_listed(description))
+    # Some file systems do not tell case apart.
+    uses = Counter(each.name.lower() for each in found)
+    named = []
+    for each in found:
+        name = each.name
+        if uses[name.lower()] > 1 or len(name) > _LONGEST_NAME:
+            name = f"{name[: _LONGEST_NAME - 7]}_{digest(each.label)[:6]}"
+        named.append(replace(each, name=prefix + name))
+    return named
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_-")
+
+
+def _listed(description: Description) -> Iterator[Operation]:
+    for path, item in description.content["paths"].items():
+        if path.startswith("x-"):
+            continue
+        from_path = slug(re.sub(r"\{([^{}]*)\}", r"by_\1", path)) or "root"
+        try:
+            shared = description.follow(item, "a path")
+        except UnimportableError as error:
+            yield Operation(from_path, "", path, {}, {}, str(error))
+            continue
+        for method, keys in shared.items():
+            if method.lower() in _METHODS:
+                fault = "" if isinstance(keys, dict) else "The operation must be an object."
+                keys = {} if fault else keys
+                name = slug(str(keys.get("operationId") or "")) or f"{method.lower()}_{from_path}"
+                yield Operation(name, method.upper(), path, keys, shared, fault)
