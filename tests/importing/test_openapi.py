@@ -387,7 +387,7 @@ def test_what_cannot_be_imported_is_skipped_with_its_reason(project, mock):
         ({"openapi": "4.0.0", "paths": {}}, {}, "Only 3.0 and 3.1"),
         (
             "openapi: 3.0.0\npaths:\n  /a: {}\n  /a: {}",
-            [],
+            {},
             "api.yaml:4: The key '/a' appears twice",
         ),
         ("<html></html>", {}, "no OpenAPI description"),
@@ -460,3 +460,17 @@ def test_written_yaml_is_read_back_unchanged():
     ]
     value = {"texts": texts, "keys": dict.fromkeys(texts, 1), "numbers": [1e20, 1e-7, -0.5, 10**30]}
     assert read_yaml(write_yaml(value), "file").value == value
+
+
+def test_titles_in_other_scripts_keep_apis_apart(project):
+    files = [
+        import_in_process(project, described({"/x": {"get": {}}}, info={"title": title}))[0].file
+        for title in ("支付 API", "订单 API")
+    ]
+    assert files[0] != files[1]
+
+
+def test_a_quoted_true_counts(project):
+    item = {"get": {"parameters": [parameter("q", "query", required="true")]}}
+    import_in_process(project, described({"/x": item}))
+    assert draft(project, "get_x")["request"]["required"] == ["q"]

@@ -30,7 +30,8 @@ class Description:
             if path.is_file() and path.stat().st_size > _LARGEST:
                 raise UnreadableError(f"It is larger than {_LARGEST // MIB} MiB. Split it.")
             file = read_text(path, _LARGEST)
-            is_json = path.suffix.lower() not in (".yaml", ".yml") and re.match(r"\s*\{", file.text)
+            suffix, starts_as_json = path.suffix.lower(), file.text.lstrip().startswith("{")
+            is_json = suffix == ".json" or (starts_as_json and suffix not in (".yaml", ".yml"))
             with naming_paste_damage(file):
                 document = (
                     JsonText(file.text).document(path.name)
@@ -98,6 +99,11 @@ def sequence(value: Any, what: str) -> list[Any]:
     if value is not None and not isinstance(value, list):
         raise UnimportableError(f"In the description, {what} must be a list.")
     return value or []
+
+
+def is_true(value: Any) -> bool:
+    """Generators often quote it."""
+    return value is True or (isinstance(value, str) and value.lower() == "true")
 
 
 def prose(value: Any, longest: int) -> str:

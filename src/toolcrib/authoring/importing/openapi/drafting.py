@@ -5,7 +5,12 @@ from typing import Any
 
 from toolcrib.authoring.importing.drafts import Draft
 from toolcrib.authoring.importing.openapi.addresses import origin_of, server_of
-from toolcrib.authoring.importing.openapi.description import Description, UnimportableError, prose
+from toolcrib.authoring.importing.openapi.description import (
+    Description,
+    UnimportableError,
+    is_true,
+    prose,
+)
 from toolcrib.authoring.importing.openapi.examples import tests_of
 from toolcrib.authoring.importing.openapi.inputs import Inputs
 from toolcrib.authoring.importing.openapi.operations import Operation
@@ -91,7 +96,7 @@ def _purpose(operation: Operation) -> str:
     summary = prose(operation.keys.get("summary"), 200).rstrip(".")
     details = prose(operation.keys.get("description"), 700)
     sentences = (
-        "Deprecated." if operation.keys.get("deprecated") is True else "",
+        "Deprecated." if is_true(operation.keys.get("deprecated")) else "",
         "" if details.startswith(summary) else f"{summary}.",
         details or ("" if summary else prose(operation.label, 200)),
     )

@@ -15,6 +15,7 @@ from toolcrib.authoring.importing.openapi.security import variable_name
 from toolcrib.authoring.publish import editing_lock
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.names import did_you_mean
+from toolcrib.core.values import digest
 from toolcrib.documents.lock import Lock
 
 
@@ -78,7 +79,12 @@ def import_openapi(
 def _title(description: Description, file: Path) -> str:
     info = description.content.get("info")
     title = str(info.get("title") or "") if isinstance(info, dict) else ""
-    return (slug(title[:40]) or slug(file.stem[:40]) or "api").lower()
+    title = title.strip() or file.stem
+    name = slug(title)[:40].lower()
+    if name and title.isascii() and len(title) <= 40:
+        return name
+    # Two APIs must not share a folder and secrets because what tells them apart was dropped.
+    return f"{name or 'api'}_{digest(title)[:6]}"
 
 
 def _chosen(operations: list[Operation], choices: Choices, file: Path) -> list[Operation]:

@@ -8,6 +8,7 @@ from toolcrib.authoring.importing.openapi.addresses import PLACEHOLDER
 from toolcrib.authoring.importing.openapi.description import (
     Description,
     UnimportableError,
+    is_true,
     mapping,
     prose,
     sequence,
@@ -87,7 +88,7 @@ class Inputs:
                 declared[place, key.lower() if place == "header" else key] = parameter
         for (place, _), parameter in declared.items():
             key = str(parameter["name"])
-            is_required = place == "path" or parameter.get("required") is True
+            is_required = place == "path" or is_true(parameter.get("required"))
             shown = f"{place} parameter '{prose(key, 80)}'"
             if (place, key.lower()) in taken or (place == "path" and key not in in_path):
                 continue
@@ -130,7 +131,7 @@ class Inputs:
             return "brackets"
         if style not in _DELIMITED:
             raise UnimportableError(f"A query or form has no style '{prose(style, 40)}'.")
-        if keys.get("explode", style == "form") is not True:
+        if not is_true(keys.get("explode", style == "form")):
             return _DELIMITED[style]
         return "spread" if "object" in shapes else None
 
@@ -140,12 +141,12 @@ class Inputs:
             raise UnimportableError(f"A {place} parameter has no style '{prose(style, 40)}'.")
         if style == "simple" and "object" not in self._shapes(schema):
             return None
-        return f"{style}*" if keys.get("explode") is True else style
+        return f"{style}*" if is_true(keys.get("explode")) else style
 
     def _add_body(self, operation: Operation) -> None:
         body = self._description.follow(operation.keys.get("requestBody"), "requestBody")
         content = mapping(body.get("content"), "a body's content")
-        is_required = body.get("required") is True
+        is_required = is_true(body.get("required"))
         if not content:
             return
         if operation.method in SAFE_METHODS:

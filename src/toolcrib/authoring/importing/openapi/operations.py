@@ -1,6 +1,7 @@
 """Lists a description's operations, each under a name of its own."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -53,7 +54,8 @@ def operations_of(description: Description, prefix: str) -> list[Operation]:
 
 
 def slug(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_-")
+    unaccented = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", unaccented).strip("_-")
 
 
 def _listed(description: Description) -> Iterator[Operation]:

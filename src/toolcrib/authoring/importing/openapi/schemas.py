@@ -4,19 +4,19 @@ What is left out only ever loosens a schema: the API still has the last word.
 """
 
 import contextlib
+import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from toolcrib.authoring.importing.openapi.description import Description, prose
+from toolcrib.authoring.importing.openapi.description import Description, is_true, prose
 from toolcrib.authoring.importing.openapi.merging import is_number, merged
 from toolcrib.authoring.importing.openapi.operations import slug
 from toolcrib.core.templates import as_text
 from toolcrib.core.values import digest, shorten, to_json
 from toolcrib.schema.validator import InvalidSchemaError, Validator
-
-Schema = dict[str, Any]
+from toolcrib.schema.walk import Schema, subschemas
 
 _DEPTHS = (12, 8, 6, 5, 4, 3, 2, 1, 0)
 _MOST_NODES, _MOST_CHARACTERS, _LONGEST_ENUM = 400, 16_000, 4_000
@@ -39,6 +39,10 @@ class _Version:
     definitions: Schema
     is_cut: bool
     size: int
+
+    @classmethod
+    def of(cls, schema: Schema, definitions: Schema, is_cut: bool) -> "_Version":
+        return cls(schema, definitions, is_cut, len(to_json([schema, definitions])))
 
 
 def converted(description: Description, nodes: Mapping[str, Any]) -> tuple[Schema, Schema, bool]:
@@ -67,13 +71,24 @@ def converted(description: Description, nodes: Mapping[str, Any]) -> tuple[Schem
 
 def _versions(description: Description, node: Any, names: dict[str, str]) -> Iterator[_Version]:
     """From the fullest to the barest, which always fits."""
+    is_first = True
     for depth in _DEPTHS:
         converter = _Converter(description, names)
         with contextlib.suppress(_TooLargeError):
             schema, definitions = converter.schema(node, depth), converter.definitions
-            yield _Version(
-                schema, definitions, converter.has_cut, len(to_json([schema, definitions]))
-            )
+            if is_first:
+                is_first = False
+                yield _Version.of(schema, definitions, converter.has_cut)
+            # Words about the inner parts go before any more of the structure does.
+            terse = {name: _without_inner_words(each) for name, each in definitions.items()}
+            yield _Version.of(_without_inner_words(schema), terse, converter.has_cut)
+
+
+def _without_inner_words(schema: Schema) -> Schema:
+    schema = copy.deepcopy(schema)
+    for _, inner in list(subschemas(schema))[1:]:
+        inner.pop("description", None)
+    return schema
 
 
 def writable(description: Description, flat: Schema) -> tuple[Schema, list[str]]:
@@ -82,7 +97,7 @@ def writable(description: Description, flat: Schema) -> tuple[Schema, list[str]]
     barred = {
         name
         for name, child in listed.items()
-        if child is False or merged(description, child).get("readOnly") is True
+        if child is False or is_true(merged(description, child).get("readOnly"))
     }
     return (
         {name: child for name, child in listed.items() if name not in barred},
@@ -127,7 +142,7 @@ class _Converter:
                 schema if len(node) == 1 else self._written_out({"$ref": reference}, depth)
             )
         pointer: Schema = {"$ref": f"#/$defs/{self._recursive[reference]}"}
-        if node.get("nullable") is True:
+        if is_true(node.get("nullable")):
             pointer = {"anyOf": [pointer, {"type": "null"}]}
         return pointer | _words({"description": node.get("description")})
 
@@ -140,7 +155,7 @@ class _Converter:
     def _written_out(self, node: Any, depth: int) -> Schema:
         flat = merged(self._description, node)
         types = types_in(flat) or ([] if depth else self._types_of_alternatives(flat))
-        is_nullable = flat.get("nullable") is True
+        is_nullable = is_true(flat.get("nullable"))
         if types and is_nullable and "null" not in types:
             types.append("null")
         schema: Schema = {"type": types[0] if len(types) == 1 else types} if types else {}
@@ -168,7 +183,7 @@ class _Converter:
             return {}
         if {*types} - {"null"} == {"string"}:  # YAML makes numbers of unquoted choices
             values = [value if value is None else as_text(value) for value in values]
-        if flat.get("nullable") is True and None not in values:
+        if is_true(flat.get("nullable")) and None not in values:
             values = [*values, None]
         return {"enum": values}
 
@@ -193,7 +208,7 @@ class _Converter:
 
     def _unions(self, flat: Schema, depth: int) -> Schema:
         """Real alternatives overlap, and more so once cut, so `oneOf` would refuse good calls."""
-        null = [{"type": "null"}] if flat.get("nullable") is True else []
+        null = [{"type": "null"}] if is_true(flat.get("nullable")) else []
         unions = []
         for branches in filter(None, flat.get("unions", ())):
             schemas = [*(self.schema(branch, depth) for branch in branches), *null]
@@ -216,7 +231,7 @@ def _words(flat: Schema) -> Schema:
     """A default is only told: filled in, it would make a PATCH reset what the caller left alone."""
     default = flat.get("default")
     sentences = (
-        "Deprecated." if flat.get("deprecated") is True else "",
+        "Deprecated." if is_true(flat.get("deprecated")) else "",
         prose(flat.get("description"), 300),
         "" if default is None else prose(f"Default: {shorten(to_json(default), 80)}.", 100),
     )
@@ -228,7 +243,7 @@ def _limits(flat: Schema) -> Schema:
     schema: Schema = {"format": flat["format"]} if flat.get("format") in _FORMATS else {}
     for inclusive, exclusive in _BOUNDS.items():
         if is_number(flat.get(inclusive)):
-            schema[exclusive if flat.get(exclusive) is True else inclusive] = flat[inclusive]
+            schema[exclusive if is_true(flat.get(exclusive)) else inclusive] = flat[inclusive]
         if is_number(flat.get(exclusive)):
             schema[exclusive] = flat[exclusive]
     schema |= {
@@ -236,7 +251,7 @@ def _limits(flat: Schema) -> Schema:
     }
     if is_number(flat.get("multipleOf")) and flat["multipleOf"] > 0:
         schema["multipleOf"] = flat["multipleOf"]
-    if flat.get("uniqueItems") is True:
+    if is_true(flat.get("uniqueItems")):
         schema["uniqueItems"] = True
     if isinstance(flat.get("pattern"), str) and _compiles(flat["pattern"]):
         schema["pattern"] = flat["pattern"]
