@@ -42,7 +42,9 @@ class _Version:
 
     @classmethod
     def of(cls, schema: Schema, definitions: Schema, is_cut: bool) -> "_Version":
-        return cls(schema, definitions, is_cut, len(to_json([schema, definitions])))
+        # The argument's own description always stays, so it must not crowd out structure.
+        size = len(to_json([schema | {"description": ""}, definitions]))
+        return cls(schema, definitions, is_cut, size)
 
 
 def converted(description: Description, nodes: Mapping[str, Any]) -> tuple[Schema, Schema, bool]:
@@ -88,7 +90,14 @@ def _without_inner_words(schema: Schema) -> Schema:
     schema = copy.deepcopy(schema)
     for _, inner in list(subschemas(schema))[1:]:
         inner.pop("description", None)
+    for _, inner in reversed(list(subschemas(schema))):
+        if "anyOf" in inner:
+            inner["anyOf"] = _distinct(inner["anyOf"])
     return schema
+
+
+def _distinct(schemas: list[Schema]) -> list[Schema]:
+    return list({to_json(each): each for each in schemas}.values())
 
 
 def writable(description: Description, flat: Schema) -> tuple[Schema, list[str]]:
@@ -212,7 +221,7 @@ class _Converter:
         unions = []
         for branches in filter(None, flat.get("unions", ())):
             schemas = [*(self.schema(branch, depth) for branch in branches), *null]
-            unions.append({"anyOf": list({to_json(each): each for each in schemas}.values())})
+            unions.append({"anyOf": _distinct(schemas)})
         return {"allOf": unions} if len(unions) > 1 else unions[0] if unions else {}
 
 
