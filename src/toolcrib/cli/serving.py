@@ -97,6 +97,7 @@ def serve(
             caller,
             Gate(project, loopback_host(listener)),
             has_sessions=has_sessions,
+            by_search=search,
             console=_console(project, listener, None)[0] if with_console else None,
         )
         with listener:

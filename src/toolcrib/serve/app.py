@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
@@ -13,14 +13,14 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from toolcrib.core.call import Caller
 from toolcrib.core.errors import StoreError
 from toolcrib.guards.in_flight import InFlight
 from toolcrib.guards.tokens import hash_of
 from toolcrib.project import Project
-from toolcrib.serve import rest
+from toolcrib.serve import direct, rest
 from toolcrib.serve.gate import BEARER, METADATA_PATH, Gate, RefusedError
 from toolcrib.store.database import first
 from toolcrib.telemetry.metrics import CONTENT_TYPE, Metrics
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("toolcrib")
 
 Headers = dict[str, str]
+T = TypeVar("T")
 
 _CONSOLE = "/console"
 _READY_SECONDS = 3
@@ -46,11 +47,13 @@ class App:
         gate: Gate,
         *,
         has_sessions: bool = False,
+        by_search: bool = False,
         console: "Console | None" = None,
     ) -> None:
         """With no `server`, only the console is served."""
         self._console = console
-        self._calls: set[asyncio.Task[Response]] = set()
+        self._lists_tools = not by_search
+        self._calls: set[asyncio.Task[Any]] = set()
         self._scraper: str | None = None
         self.is_draining = False
         self.requests = InFlight()
@@ -81,7 +84,7 @@ class App:
             yield
 
     async def cancel_calls(self) -> None:
-        """Those made by POST. Leaving `running` does it for MCP's."""
+        """Leaving `running` does it for those that the SDK dispatched."""
         for task in self._calls:
             task.cancel()
         if self._calls:
@@ -140,7 +143,14 @@ class App:
                 "This server is stopping. Nothing ran.",
                 {"Retry-After": "1", "Connection": "close"},
             )
+        pipeline, caller = self._project.pipeline, bearer or self._caller
         if path == "/mcp":
+            if self._lists_tools and direct.may_be_direct(scope, headers):
+                body = await self._body(receive)
+                if plain := direct.direct_call(body, headers, pipeline, caller):
+                    await direct.send_reply(self._start(plain.reply()), receive, send)
+                    return None
+                receive = _replaying(body, receive)
             if bearer is not None:  # by this, the SDK ties a session to whoever opened it
                 scope["user"] = AuthenticatedUser(
                     AccessToken(token="", client_id=bearer.id, scopes=[])
@@ -152,12 +162,13 @@ class App:
         if scope["method"] != "POST":
             return Response(status_code=405, headers={"Allow": "POST"})
         body, name = await self._body(receive), path.removeprefix("/tools/")
-        call = asyncio.create_task(
-            rest.call_tool(self._project.pipeline, name, body, headers, bearer or self._caller)
-        )
+        return await self._start(rest.call_tool(pipeline, name, body, headers, caller))
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        call = asyncio.create_task(work)
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
-        return await call
+        return call
 
     async def _scrape(self, headers: Headers, scheme: str) -> Response:
         try:
@@ -196,3 +207,12 @@ class App:
         except (StoreError, TimeoutError):
             return "state_unavailable"
         return None
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -27,6 +27,8 @@ from toolcrib.serve.changes import Changes
 from toolcrib.serve.elicitation import Elicitation
 from toolcrib.serve.gate import BEARER, header_key
 
+KEY, CONVERSATION = "toolcrib/idempotency-key", "toolcrib/conversation"
+
 # Some clients read only the first page, and no provider takes many more tools than this.
 _PAGE_SIZE = 200
 _INDEXES_KEPT = 16
@@ -112,7 +114,7 @@ class _Handlers:
     async def _run(
         self, name: str, arguments: Any, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        conversation = _meta_text(request, "toolcrib/conversation")
+        conversation = _meta_text(request, CONVERSATION)
         call = Call(
             name, arguments, self._caller_of(request), conversation, "mcp", key=_key(request)
         )
@@ -184,7 +186,7 @@ def _is_legacy(request: Request) -> bool:
 
 
 def _key(request: Request) -> str | None:
-    key = _meta_text(request, "toolcrib/idempotency-key")
+    key = _meta_text(request, KEY)
     if key is None and request.request is not None:
         return header_key(request.request.headers)
     return key

@@ -10,6 +10,7 @@ from toolcrib.core.clock import now_ms
 from toolcrib.core.decision import Decision
 from toolcrib.core.errors import Code
 from toolcrib.core.result import Result
+from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json, well_formed
 from toolcrib.store import chain
 from toolcrib.store.database import Database, Transaction
@@ -29,6 +30,7 @@ class AuditLog:
     def __init__(self, database: Database, masker: SecretMasker, largest_payload: int) -> None:
         self._database = database
         self._masker = masker
+        self._tool_facts: dict[str, tuple[Tool | None, str]] = {}
         self.largest_payload = largest_payload
 
     def intent_entry(self, trail: Trail) -> Entry:
@@ -77,15 +79,7 @@ class AuditLog:
         self, kind: str, trail: Trail, status: str, latency_us: int, outcome: dict[str, Any]
     ) -> dict[str, Any]:
         call, tool = trail.call, trail.tool
-        confinement = tool and tool.handler and tool.handler.confinement
         details = {
-            "tool_id": tool and tool.id,
-            "category": tool and tool.contract.category,
-            "effect": tool and tool.effect,
-            "risk": tool and tool.risk,
-            "toolSafety": tool and tool.safety,
-            "confinement": asdict(confinement) if confinement else None,
-            "content_hash": tool and tool.content_hash,
             "roles": call.caller.roles,
             "scopes": call.caller.scopes,
             "segment": call.caller.segment,
@@ -111,8 +105,26 @@ class AuditLog:
             "caller": self._label(call.caller.id),
             "status": str(status),
             "latency_us": latency_us,
-            "details": well_formed(to_json(details)),
+            "details": well_formed(f"{self._about(tool)},{to_json(details)[1:]}"),
         }
+
+    def _about(self, tool: Tool | None) -> str:
+        """The start of a record's details, which is the same for each call of a tool."""
+        name = tool.name if tool else ""
+        known = self._tool_facts.get(name)
+        if known is None or known[0] is not tool:
+            confinement = tool and tool.handler and tool.handler.confinement
+            facts = {
+                "tool_id": tool and tool.id,
+                "category": tool and tool.contract.category,
+                "effect": tool and tool.effect,
+                "risk": tool and tool.risk,
+                "toolSafety": tool and tool.safety,
+                "confinement": asdict(confinement) if confinement else None,
+                "content_hash": tool and tool.content_hash,
+            }
+            known = self._tool_facts[name] = tool, to_json(facts)[:-1]
+        return known[1]
 
     def _call_payload(self, trail: Trail, outcome: dict[str, Any]) -> str:
         if trail.tool is not None and not trail.tool.contract.security.keeps_payloads:
