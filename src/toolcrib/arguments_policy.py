@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from toolcrib.core.capabilities import NetworkMode
+from toolcrib.core.capabilities import Effect, NetworkMode
 from toolcrib.core.decision import Decision
 from toolcrib.core.hosts import Url
 from toolcrib.core.tool import TargetSearch, Tool
@@ -20,7 +20,8 @@ from toolcrib.policy.network import NetworkReach, decide_unresolved
 from toolcrib.policy.targets import Kind, Target, find_targets
 from toolcrib.surroundings import Surroundings
 
-_IF_ONLY_TEXT = " If that argument is only text, list it under plain_text."
+_IF_ONLY_TEXT = "If that argument is only text, list it under plain_text in the tool's contract."
+_IF_ONLY_READ = "If the tool changes nothing, give it effect: read."
 
 
 def decide_targets(
@@ -42,7 +43,7 @@ def decide_targets(
         yield (
             decision
             if decision.allowed
-            else replace(decision, fix=f"{decision.fix}{_IF_ONLY_TEXT}")
+            else replace(decision, fix=f"{_IF_ONLY_TEXT} {decision.fix}")
         )
 
 
@@ -61,6 +62,12 @@ def _decide_paths(
         ):
             continue
         path = places.resolve(os.path.expanduser(asked))  # noqa: PTH111
+        if search.writes_unchecked and tool.effect is not Effect.READ:
+            decision = decide_path(path, Access.WRITE, reach, asked)
+            if not decision.allowed and decide_path(path, Access.READ, reach, asked).allowed:
+                decision = replace(decision, fix=f"{_IF_ONLY_READ} {decision.fix}")
+            yield decision
+            continue
         decision = decide_path(path, Access.READ, reach, asked)
         is_own_place = decision.allowed and not decision.is_exception
         yield (

@@ -345,7 +345,9 @@ def test_the_descriptions_text_never_becomes_a_template(project):
         ({"url": "v1"}, "${SHOP}", "${SHOP}/v1"),
         ({"url": "/v1"}, "https://a.example/v2/", "https://a.example/v2"),
         ({"url": "https://{r}.example/v1", "variables": {"r": {"default": "eu"}}}, None, "https://eu.example/v1"),
-        ({"url": "https://b.example/v1"}, "https://a.example", "https://a.example"),
+        ({"url": "https://b.example/v1"}, "https://a.example", "https://a.example/v1"),
+        ({"url": "https://b.example/v1"}, "https://a.example/", "https://a.example"),
+        ({"url": "https://{r}.example/v1"}, None, "${OPENAPI_SHOP_BASE_URL}/v1"),
     ],
 )  # fmt: skip
 def test_servers(project, server, base_url, start):
@@ -439,6 +441,30 @@ def test_importing_again_shows_changes_and_keeps_edits(project, mock, serve):
     assert project.tools()["addPet"]["state"] == "draft"
     assert statuses(again(changed, "--overwrite"))["getPet"] == "updated"
     assert "allowed_roles" not in project.read(file)
+    project.write(file, edited := project.read(file) + "owner: me\n")
+    assert statuses(again(changed, "--overwrite"))["getPet"] == "unchanged"
+    newer = changed.replace("Find a", "Get a")
+    assert [statuses(again(newer, *o))["getPet"] for o in ((), ["--merged"], ())] == [
+        "kept", "unchanged", "unchanged"
+    ]  # fmt: skip
+    assert project.read(file) == edited
+
+
+def test_two_descriptions_under_one_prefix_leave_each_other_alone(project):
+    def titled(title, *names):
+        paths = {f"/{title}/{name}": {"get": {"operationId": name}} for name in names}
+        return run_import(project, described(paths, info={"title": title}), "--prefix", "p")
+
+    titled("One", "a", "b")
+    assert statuses(titled("Two", "a", "c")) == {"p.a": "skipped", "p.c": "created"}
+    assert draft(project, "p.a")["run"]["http"]["url"].endswith("/One/a")
+
+
+def test_a_required_parameters_default_is_its_test_value(project):
+    version = parameter("v", "query", TEXT | {"default": "2024-01"}, required=True)
+    operation = {"parameters": [version, parameter("q", "query", example="x")]}
+    import_in_process(project, described({"/x": {"get": operation}}))
+    assert draft(project, "get_x")["tests"][0]["args"] == {"v": "2024-01", "q": "x"}
 
 
 def test_written_yaml_is_read_back_unchanged():

@@ -32,7 +32,7 @@ async def test_the_reference_servers(project):
         assert (text_of(read), read.structured_content) == ("hello", {"content": "hello"})
         refused = [
             await client.call_tool("fs.write_file", {"path": "a.txt", "content": "x"}),
-            await client.call_tool("fs.read_text_file", {"path": "../toolcrib.lock"}),
+            await client.call_tool("fs.read_text_file", {"path": "../notes.txt"}),
             await client.call_tool("fs.read_multiple_files", {"paths": ["notes.txt", ".env"]}),
         ]
         assert [error_in(each)["reason"] for each in refused] == [

@@ -116,7 +116,7 @@ def test_the_guards_apply(project):
     with project.open() as runtime:
         assert "a@example.com" not in json.dumps(runtime.call_sync(*does("both")).to_dict())
         assert (
-            runtime.call_sync(*does("data", path="../toolcrib.lock")).error.reason == "outside_root"
+            runtime.call_sync(*does("data", path="../notes.txt")).error.reason == "outside_root"
         )
         assert (
             runtime.call_sync(*does("data", url="http://10.0.0.1/")).error.reason
@@ -128,6 +128,18 @@ def test_the_guards_apply(project):
         assert runtime.call_sync(*does("die")).error.code == "OUTCOME_UNKNOWN"
         assert runtime.call_sync(*does("data")).ok
     assert seen(project) == ["started", "both", "see-http://10.0.0.1/", "die", "started", "data"]
+
+
+def test_a_path_that_is_granted_for_reading_is_not_given_to_a_tool_that_writes(project, tmp_path):
+    grant = (
+        f"[[grants]]\ntools = '*'\npaths = [{{pattern = '{tmp_path}/in/**', reason_code = 'R'}}]\n"
+    )
+    call = does("data", path=f"{tmp_path}/in/a.txt")
+    refusal = imported(project, table(project) + grant).call(*call).error
+    assert (refusal.reason, "effect: read" in refusal.fix) == ("outside_root", True)
+    assert refusal.fix.endswith('access = "write"}]')
+    project.configure(f"{table(project)}{grant}[tools.'up.do']\neffect = 'read'")
+    assert project.call(*call).ok
 
 
 def test_a_changed_definition_is_withheld_until_it_is_accepted(project):

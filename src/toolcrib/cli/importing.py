@@ -25,7 +25,10 @@ def _writing(command: Callable[..., None]) -> Callable[..., None]:
     dry_run = click.option(
         "--dry-run", is_flag=True, help="Show what would change, and write nothing."
     )
-    return overwrite(dry_run(options.as_json(command)))
+    merged = click.option(
+        "--merged", is_flag=True, help="Record that edited files now hold the changes."
+    )
+    return overwrite(merged(dry_run(options.as_json(command))))
 
 
 @import_tools.command("mcp")
@@ -35,6 +38,7 @@ def _writing(command: Callable[..., None]) -> Callable[..., None]:
 def import_mcp(name: str, only: tuple[str, ...], as_json: bool, **how: bool) -> None:
     """Import the tools of [upstreams.NAME], and pin their definitions."""
     from toolcrib.authoring.importing import mcp
+    from toolcrib.authoring.importing.drafts import Writing
     from toolcrib.core.errors import CallError
 
     async def work(project: "Project") -> list["Imported"]:
@@ -43,12 +47,14 @@ def import_mcp(name: str, only: tuple[str, ...], as_json: bool, **how: bool) -> 
         except CallError as error:
             raise click.ClickException(f"{error.message} {error.fix}") from None
         assert project.layout.root is not None
-        return mcp.import_tools(project.layout.root, name, offered, project.catalog, only, **how)
+        return mcp.import_tools(
+            project.layout.root, name, offered, project.catalog, only, Writing(**how)
+        )
 
-    _report(options.with_project(work), as_json)
+    _report(options.with_project(work), as_json, how["dry_run"])
 
 
-def _report(outcomes: Sequence["Imported"], as_json: bool) -> None:
+def _report(outcomes: Sequence["Imported"], as_json: bool, is_dry_run: bool) -> None:
     if as_json:
         output.json_value(list(map(asdict, outcomes)))
         return
@@ -60,8 +66,10 @@ def _report(outcomes: Sequence["Imported"], as_json: bool) -> None:
     counts = Counter(each.status for each in outcomes)
     output.line(", ".join(f"{number} {status}" for status, number in counts.items()) + ".")
     if counts["kept"]:
-        output.note("Edited files were kept. Merge the changes by hand, or give --overwrite.")
-    if counts["created"] or counts["updated"]:
+        output.note("Edited files were kept. Merge by hand and give --merged, or give --overwrite.")
+    if is_dry_run:
+        output.note("Nothing was written.")
+    elif counts["created"] or counts["updated"]:
         output.note("They are drafts. Read them, then see: toolcrib check, grant and publish")
 
 
@@ -83,15 +91,15 @@ def openapi(
     only: tuple[str, ...],
     prefix: str | None,
     base_url: str | None,
-    overwrite: bool,
-    dry_run: bool,
     as_json: bool,
+    **how: bool,
 ) -> None:
     """Write a draft for each operation of an OpenAPI 3.0 or 3.1 file."""
+    from toolcrib.authoring.importing.drafts import Writing
     from toolcrib.authoring.importing.openapi.importer import Choices, import_openapi
     from toolcrib.project import Project
 
-    choices = Choices(tags, only, prefix, base_url, overwrite, dry_run)
+    choices = Choices(tags, only, prefix, base_url, Writing(**how))
     if not options.GLOBAL.path.is_dir():
         raise click.UsageError("-C must name a project's folder, not one file.")
 
@@ -101,6 +109,6 @@ def openapi(
         return import_openapi(file, project.layout.root, declared, choices)
 
     outcomes = options.with_project(work)
-    _report(outcomes, as_json)
+    _report(outcomes, as_json, how["dry_run"])
     if all(each.status in ("skipped", "gone") for each in outcomes):
         raise SystemExit(1)

@@ -40,6 +40,8 @@ class TargetSearch:
     """Where relative paths start, if not in the workspace."""
     only_named_hosts: bool = False
     """It may have the network, but has not said so: a URL in its text is then no offence."""
+    writes_unchecked: bool = False
+    """Unless its effect is read, nothing stops it from changing any path that it is given."""
 
 
 class Handler(ABC):

@@ -35,7 +35,9 @@ def bind_upstream(contract: Contract, site: Site) -> Binding:
     )
     asked = contract.capabilities
     has_network = upstream.confine is None or upstream.confine.network
-    handler.target_search = TargetSearch(True, has_network, upstream.cwd, not asked.uses_network)
+    handler.target_search = TargetSearch(
+        True, has_network, upstream.cwd, not asked.uses_network, writes_unchecked=True
+    )
     handler.lane = (
         f"upstreams.{server}",
         upstream.max_concurrency or max(site.settings.limits.max_concurrency // 2, 1),

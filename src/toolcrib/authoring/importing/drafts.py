@@ -37,13 +37,23 @@ class Imported:
     """A reason, or a diff."""
 
 
+@dataclass(frozen=True, slots=True)
+class Writing:
+    overwrite: bool = False
+    merged: bool = False
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        if self.overwrite and self.merged:
+            raise ProjectError("Give --overwrite or --merged, not both.")
+
+
 class DraftWriter:
     """Records each file in the lock, which its caller holds and writes."""
 
-    def __init__(
-        self, root: Path, lock: Lock, folder: str, *, overwrite: bool, dry_run: bool
-    ) -> None:
-        self._root, self._overwrite, self._dry_run = root, overwrite, dry_run
+    def __init__(self, root: Path, lock: Lock, folder: str, title: str, how: Writing) -> None:
+        """`title` tells apart the sources that share a folder."""
+        self._root, self._title, self._how = root, title, how
         self._folder = f"{TOOLS_FOLDER}/{_file_name(folder)}"
         self._written: dict[str, dict[str, str]] = lock.content.setdefault("imports", {})
 
@@ -54,27 +64,42 @@ class DraftWriter:
             return Imported(
                 draft.name, "skipped", declared_in, "The project has another tool of this name."
             )
+        if declared_in and earlier and earlier["title"] != self._title and not self._how.overwrite:
+            why = (
+                f"That name came from '{_printable(earlier['title'])}'. "
+                "Give another --prefix, or --overwrite if the API was only renamed."
+            )
+            return Imported(draft.name, "skipped", declared_in, why)
         file = declared_in or f"{self._folder}/{_file_name(draft.name)}.yaml"
         comments = "".join(f"# {_printable(note)}\n" for note in draft.notes)
         text = comments + write_yaml({"name": draft.name, "draft": True, **draft.keys})
         present, base = self._read(file), earlier and earlier["hash"]
         status, detail = "created", ""
         if present is not None:
-            is_edited = _hash(present) != base
-            if _hash(text) == _hash(present) or (_hash(text) == base and not self._overwrite):
-                return Imported(draft.name, "unchanged", file)
-            status = "kept" if is_edited and not self._overwrite else "updated"
-            detail = changed_lines(present, text, file, "imported")
-        if status != "kept" and not self._dry_run:
-            self._save(file, text)
-            self._written[draft.name] = {"source": self._folder, "hash": _hash(text)}
+            if _hash(text) in (_hash(present), base):
+                status = "unchanged"
+            elif _hash(present) == base or self._how.overwrite:
+                status, detail = "updated", changed_lines(present, text, file, "imported")
+            elif self._how.merged:
+                status = "unchanged"
+            else:
+                status, detail = "kept", changed_lines(present, text, file, "imported")
+        if status != "kept" and not self._how.dry_run:
+            if status != "unchanged":
+                self._save(file, text)
+            entry = {"source": self._folder, "title": self._title, "hash": _hash(text)}
+            self._written[draft.name] = entry
         return Imported(draft.name, status, file, detail)
 
     def gone(self, offered: Sequence[str]) -> list[Imported]:
         """What an earlier import wrote, and the source no longer has. Its file is left alone."""
-        ours = {name for name, each in self._written.items() if each["source"] == self._folder}
+        ours = {
+            name
+            for name, each in self._written.items()
+            if (each["source"], each["title"]) == (self._folder, self._title)
+        }
         return [
-            Imported(name, "gone", None, "The source no longer has it.")
+            Imported(name, "gone", None, "The source no longer has it. Its file stays in use.")
             for name in sorted(ours - {*offered})
         ]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from toolcrib.authoring.importing.drafts import Draft, DraftWriter, Imported, changed_lines
+from toolcrib.authoring.importing.drafts import Draft, DraftWriter, Imported, Writing, changed_lines
 from toolcrib.authoring.publish import editing_lock
 from toolcrib.catalog import Catalog
 from toolcrib.core.contract import ContractError
@@ -21,6 +21,8 @@ from toolcrib.schema.arguments import object_schema
 from toolcrib.schema.definitions import canonical
 from toolcrib.schema.validator import require_valid
 from toolcrib.surroundings import Surroundings
+
+_USUALLY_TEXT = ("content", "text", "body", "message", "edits", "query", "pattern")
 
 
 async def definitions_of(server: str, surroundings: Surroundings) -> dict[str, Definition]:
@@ -41,7 +43,7 @@ def import_tools(
     offered: Mapping[str, Definition],
     catalog: Catalog,
     only: Sequence[str],
-    **options: bool,
+    how: Writing,
 ) -> list[Imported]:
     chosen = [
         tool
@@ -53,11 +55,11 @@ def import_tools(
             f"No tool of '{server}' was chosen. It has: {', '.join(offered) or 'none'}."
         )
     with editing_lock(root) as lock:
-        writer = DraftWriter(root, lock, server, **options)
+        writer = DraftWriter(root, lock, server, server, how)
         outcomes = [_import(server, tool, offered[tool], catalog, lock, writer) for tool in chosen]
-        if not options["dry_run"]:
+        if not how.dry_run:
             lock.write(root)
-        return [*outcomes, *writer.gone([f"{server}.{tool}" for tool in offered])]
+        return outcomes + ([] if only else writer.gone([f"{server}.{tool}" for tool in offered]))
 
 
 def _import(
@@ -92,7 +94,13 @@ def _draft(server: str, tool: str, listed: Definition) -> Draft:
         "run": {"mcp": {"server": server, "tool": tool}},
     }
     notes = ["The server says that this only reads. If you agree, write effect: read."]
-    return Draft(f"{server}.{tool}", keys, notes if claims_to_read else ())
+    notes = notes if claims_to_read else []
+    if texts := [name for name in request.get("properties", ()) if name in _USUALLY_TEXT]:
+        notes.append(
+            "Arguments are searched for paths. If these are only text, add: "
+            f"plain_text: [{', '.join(texts)}]"
+        )
+    return Draft(f"{server}.{tool}", keys, notes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,7 +37,12 @@ class CommandHandler(Handler):
         self._successes = {0, *exit_codes}
         self._remarks = remarks
         self.confinement = terms.confinement
-        self.target_search = TargetSearch(paths=True, hosts=terms.has_network, folder=cwd)
+        self.target_search = TargetSearch(
+            paths=True,
+            hosts=terms.has_network,
+            folder=cwd,
+            writes_unchecked=terms.confinement.level == "none",
+        )
 
     @property
     def variables(self) -> Sequence[str]:

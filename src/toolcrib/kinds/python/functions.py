@@ -117,7 +117,11 @@ def bind_function(
         binding = isolated(function, binding, site)
     asked = binding.contract.capabilities
     if asked.uses_files or asked.uses_network:
-        binding.handler.target_search = TargetSearch(asked.uses_files, asked.uses_network)
+        binding.handler.target_search = TargetSearch(
+            asked.uses_files,
+            asked.uses_network,
+            writes_unchecked=asked.write and not (asked.read or contract.isolate),
+        )
     return binding
 
 

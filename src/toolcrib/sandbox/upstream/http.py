@@ -92,6 +92,10 @@ async def url_transport(
             and not upstream.oauth
         ):
             raise httpx2.ConnectError(f"It answered {response.status_code}. Check its credentials.")
+        is_json = "json" in response.headers.get("content-type", "")
+        is_first = "mcp-session-id" not in response.request.headers
+        if response.status_code == 404 and is_first and not is_json:
+            raise httpx2.ConnectError("It answered 404. Check the path in its url.")
         if response.request.method == "POST":
             response.stream = _Capped(response.stream, most)
 

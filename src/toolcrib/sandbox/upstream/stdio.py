@@ -20,6 +20,7 @@ logger = logging.getLogger("toolcrib")
 
 _LAST_LINES = 10
 _SECONDS_TO_EXIT = 1
+_IF_CONFINED = " It is confined, so its own files must be listed in confine.paths."
 
 
 @contextlib.asynccontextmanager
@@ -39,6 +40,7 @@ async def process_transport(
                 if cause is None:
                     await asyncio.wait([diagnostics], timeout=_SECONDS_TO_EXIT)
                     cause = await _why_ended(process, " ".join(said))
+                    cause += _IF_CONFINED if launch.boundary else ""
                 on_end(cause)
                 to_client.close()
 

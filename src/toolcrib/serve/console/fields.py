@@ -69,7 +69,7 @@ def _field(name: str, node: Any, schema: Schema, values: Mapping[str, Any]) -> F
         widget = "password" if said("format") == "password" else "text"
     else:
         widget = "number" if types and types <= {"integer", "number"} else "json"
-    value = values.get(name)
+    value, are_texts = values.get(name), all(isinstance(each, str) for each in options)
     if name not in values:
         shown = ""
     elif widget == "json":
@@ -83,7 +83,7 @@ def _field(name: str, node: Any, schema: Schema, values: Mapping[str, Any]) -> F
         name in required_names(schema),
         str(said("description") or ""),
         None if said("default") is None else to_json(said("default")),
-        [(to_json(each), each if isinstance(each, str) else to_json(each)) for each in options],
+        [(to_json(each), each if are_texts else to_json(each)) for each in options],
         shown,
     )
 

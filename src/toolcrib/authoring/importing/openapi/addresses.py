@@ -33,13 +33,14 @@ def server_of(
 ) -> str:
     """`variable` stands in for the host where nobody names one."""
     base = (base_url or f"${{{variable}}}").rstrip("/")
-    if base_url and "/" in base.rpartition("://")[2]:
+    if base_url and "/" in base_url.rpartition("://")[2]:
         return base
     url = _declared_server(description, operation)
     if not url.startswith("//") and not _STARTS_WITH_HOST.match(url):
         return base + literal(urllib.parse.urljoin("/", url)).rstrip("/")
     if base_url or PLACEHOLDER.search(url):
-        return base
+        path = re.sub(r"^(\w+:)?(//)?[^/]*|[?#].*", "", url)
+        return base if PLACEHOLDER.search(path) else base + literal(path).rstrip("/")
     return absolute(url if "://" in url else f"https://{url.lstrip('/')}", "server").rstrip("/")
 
 

@@ -67,6 +67,8 @@ class Drafter:
         }
         notes = [f"Imported from OpenAPI: {operation.label}", *inputs.notes]
         notes += _credential_notes(credentials, server)
+        if server.startswith("${"):
+            notes.append("Set its base URL under [variables.values], so that it is no secret.")
         if is_cut:
             notes.append(
                 "The schema was too large to write out, so its deeper parts are left open."

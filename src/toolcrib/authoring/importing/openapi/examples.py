@@ -40,7 +40,7 @@ def tests_of(
     if not (answers or bodies or any(own.values())):
         return None
     validator = Validator(request)
-    base = _base_arguments(inputs, own, request)
+    base = _base_arguments(description, inputs, own, request)
     tests: list[dict[str, Any]] = []
     for body in [*bodies[: _MOST_TESTS * 3], None]:
         if len(tests) == _MOST_TESTS or (body is None and tests):
@@ -70,7 +70,7 @@ def _own_examples(description: Description, each: Input) -> list[Any]:
 
 
 def _base_arguments(
-    inputs: Inputs, own: dict[str, list[Any]], request: dict[str, Any]
+    description: Description, inputs: Inputs, own: dict[str, list[Any]], request: dict[str, Any]
 ) -> dict[str, Any]:
     arguments = {}
     for each in inputs.all:
@@ -79,7 +79,8 @@ def _base_arguments(
         candidates = [*own[name], *(as_text(v) for v in own[name] if isinstance(v, int | float))]
         candidates = [value for value in candidates if len(to_json(value)) <= _LONGEST_REPLY]
         if each.is_required:
-            candidates.append(stand_in(schema, request))
+            default = merged(description, each.schema).get("default")
+            candidates += [*([] if default is None else [default]), stand_in(schema, request)]
         if candidates:
             fits = Validator({"allOf": [schema], "$defs": request.get("$defs", {})}).is_valid
             if fitting := list(filter(fits, candidates)):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcrib.authoring.importing.drafts import DraftWriter, Imported
+from toolcrib.authoring.importing.drafts import DraftWriter, Imported, Writing
 from toolcrib.authoring.importing.openapi.addresses import is_base_url
 from toolcrib.authoring.importing.openapi.description import Description, UnimportableError, prose
 from toolcrib.authoring.importing.openapi.drafting import Drafter
@@ -25,8 +25,7 @@ class Choices:
     only: Sequence[str] = ()
     prefix: str | None = None
     base_url: str | None = None
-    overwrite: bool = False
-    dry_run: bool = False
+    how: Writing = Writing()  # noqa: RUF009
 
     def __post_init__(self) -> None:
         if self.prefix is not None and not re.fullmatch(
@@ -50,15 +49,14 @@ def import_openapi(
     prefix = choices.prefix or ""
     operations = operations_of(description, f"{prefix}." if prefix[-1:].isalnum() else prefix)
     chosen = _chosen(operations, choices, file)
-    folder = prefix.rstrip("._-") or _title(description, file)
+    title = _title(description, file)
+    folder = prefix.rstrip("._-") or _folder_for(title)
     # The title is a stranger's word: "GitHub" must not ask for the operator's GITHUB_TOKEN.
     stem = variable_name(folder if prefix else f"openapi_{folder}")
     drafter = Drafter(description, stem, choices.base_url)
-    holding = contextlib.nullcontext(Lock.read(root)) if choices.dry_run else editing_lock(root)
+    holding = contextlib.nullcontext(Lock.read(root)) if choices.how.dry_run else editing_lock(root)
     with holding as lock:
-        writer = DraftWriter(
-            root, lock, folder, overwrite=choices.overwrite, dry_run=choices.dry_run
-        )
+        writer = DraftWriter(root, lock, folder, prose(title, 200), choices.how)
         outcomes = []
         try:
             for operation in chosen:
@@ -71,15 +69,20 @@ def import_openapi(
                     outcomes.append(writer.write(draft, declared.get(draft.name)))
         finally:
             # Also after an interruption: files that the lock does not know count as someone's own.
-            if not choices.dry_run:
+            if not choices.how.dry_run:
                 lock.write(root)
+        if choices.tags or choices.only:
+            return outcomes
         return outcomes + writer.gone([each.name for each in operations])
 
 
 def _title(description: Description, file: Path) -> str:
     info = description.content.get("info")
     title = str(info.get("title") or "") if isinstance(info, dict) else ""
-    title = title.strip() or file.stem
+    return title.strip() or file.stem
+
+
+def _folder_for(title: str) -> str:
     name = slug(title)[:40].lower()
     if name and title.isascii() and len(title) <= 40:
         return name
