@@ -3,9 +3,11 @@
 Older revisions send the question in the middle of the call. From 2026-07-28 the call returns the
 question, and the client repeats the call with the answer. Its state is then just the request's id
 in the store, where it is tied to the caller and arguments and can be used once, so it needs no
-seal and works on any process.
+seal and works on any process. A checksum tells an altered state, which the protocol wants refused,
+from one that was used or has expired, after which the person is asked again.
 """
 
+import zlib
 from typing import Any
 
 import mcp_types as types
@@ -31,6 +33,7 @@ class Elicitation:
 
     def attach(self, call: Call, params: types.CallToolRequestParams) -> None:
         session = self._request.session
+        approval_id = _read_state(params.request_state) if params.request_state else None
         if not session.check_client_capability(_FORMS):
             return
         if self._is_legacy:
@@ -38,8 +41,8 @@ class Elicitation:
             return
         call.ask = self._ask_in_reply
         answer = (params.input_responses or {}).get(_QUESTION)
-        if params.request_state and isinstance(answer, types.ElicitResult):
-            call.answer = params.request_state, _approves(answer)
+        if approval_id and isinstance(answer, types.ElicitResult):
+            call.answer = approval_id, _approves(answer)
 
     def question_for(self, result: Result) -> types.InputRequiredResult | None:
         approval_id = result.error.approval_id if result.error else None
@@ -49,7 +52,8 @@ class Elicitation:
             message=self._question.prompt, requested_schema=_NO_FIELDS
         )
         return types.InputRequiredResult(
-            input_requests={_QUESTION: types.ElicitRequest(params=form)}, request_state=approval_id
+            input_requests={_QUESTION: types.ElicitRequest(params=form)},
+            request_state=_write_state(approval_id),
         )
 
     async def _ask_now(self, question: ApprovalRequest) -> bool | None:
@@ -63,6 +67,17 @@ class Elicitation:
 
     async def _ask_in_reply(self, question: ApprovalRequest) -> None:
         self._question = question
+
+
+def _write_state(approval_id: str) -> str:
+    return f"{approval_id}.{zlib.crc32(approval_id.encode(errors='replace')):08x}"
+
+
+def _read_state(state: str) -> str:
+    approval_id = state.partition(".")[0]
+    if state != _write_state(approval_id):
+        raise MCPError(types.INVALID_PARAMS, "This requestState was altered. Call without one.")
+    return approval_id
 
 
 def _approves(answer: types.ElicitResult) -> bool:
