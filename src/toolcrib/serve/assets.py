@@ -82,9 +82,12 @@ class AssetHandlers:
         if not params.uri.startswith(_SKILLS):
             raise MCPError(types.INVALID_PARAMS, "No resource has this URI.", {"uri": params.uri})
         name, _, file = urllib.parse.unquote(params.uri.removeprefix(_SKILLS)).partition("/")
-        text = await self._body(
-            request, {"type": "skill", "key": name} | ({"file": file} if file else {})
-        )
+        try:
+            text = await self._body(
+                request, {"type": "skill", "key": name} | ({"file": file} if file else {})
+            )
+        except MCPError as error:
+            raise MCPError(error.code, error.message, {"uri": params.uri}) from None
         contents = types.TextResourceContents(uri=params.uri, mime_type=_mime_type(file), text=text)
         return types.ReadResourceResult(contents=[contents])
 
