@@ -8,8 +8,8 @@ import pytest
 PACKAGES = Path(__file__).parent / "node" / "node_modules" / "@modelcontextprotocol"
 
 
-def node_program(name):
+def node_program(name, *options):
     script, node = PACKAGES / name / "dist" / "index.js", shutil.which("node")
     if not (node and script.exists()):
         pytest.skip(f"needs Node and {name}: run `make node`")
-    return [node, str(script)]
+    return [node, *options, str(script)]

@@ -1,0 +1,57 @@
+"""The official MCP conformance suite, against a real server of the project beside this file."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from mcp import MCPError
+from node_programs import node_program
+from servers import served
+from support import run
+
+HERE = Path(__file__).parent
+ON_NODE_20 = ("--import", (HERE.parent / "node" / "node20.mjs").as_uri())
+
+# The suite runs these without scoring them, so its exit code does not cover them.
+UNSCORED = {
+    "2026-07-28": [
+        "json-schema-2020-12",
+        "http-header-validation",
+        "http-custom-header-server-validation",
+    ],
+    "2025-11-25": ["json-schema-2020-12", "server-session-lifecycle"],
+}
+
+
+@pytest.fixture
+def server(project):
+    shutil.copytree(HERE / "project", project.root, dirs_exist_ok=True)
+    with served(project) as running:
+        yield running
+
+
+@pytest.mark.parametrize("revision", UNSCORED)
+def test_every_scenario_outside_the_baseline_passes(server, revision, tmp_path):
+    command = [
+        *node_program("conformance", *ON_NODE_20),
+        *("server", "--url", f"{server.url}/mcp", "--requirements", revision),
+        *("--expected-failures", HERE / f"baseline-{revision}.yaml"),
+    ]
+    for _ in range(3):  # some checks wait only half a second, which a busy machine can miss
+        done = run(command, cwd=tmp_path)
+        if done.code == 0:
+            break
+    assert done.code == 0, done.stdout[-6000:] + done.stderr
+    assert [name for name in UNSCORED[revision] if f"✓ {name}:" not in done.stdout] == []
+
+
+async def test_what_the_suite_asks_of_resources_holds_for_a_skill(server):
+    """The suite reads only URIs of its own scheme."""
+    uri = "toolcrib://skills/greeting"
+    async with server.client() as client:
+        (contents,) = (await client.read_resource(uri)).contents
+        with pytest.raises(MCPError) as missing:
+            await client.read_resource(f"{uri}s")
+    assert (contents.uri, contents.mime_type) == (uri, "text/markdown")
+    assert "Say hello" in contents.text
+    assert (missing.value.code, missing.value.data) == (-32602, {"uri": f"{uri}s"})
