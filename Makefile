@@ -26,9 +26,13 @@ bench: .venv/dev-installed
 node:
 	npm install --prefix tests/node --no-package-lock --no-audit --no-fund --ignore-scripts --silent
 
-# Needs uv. Run it after changing a dependency in pyproject.toml.
+.PHONY: package
+package: .venv/dev-installed
+	.ci/package
+
+# Run it after changing a dependency in pyproject.toml. It needs uv, as `make test` installs it.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	PATH="$(BIN):$$PATH" uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml -o requirements.lock
 
 $(BIN)/python:
