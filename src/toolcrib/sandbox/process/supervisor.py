@@ -138,7 +138,7 @@ def _become(orders: "dict[str, Any]", tell: int) -> "NoReturn":
         if orders["bubblewrap"]:
             program, options = orders["bubblewrap"]
             # The options hold the variables, which a command line would show to every user.
-            held = os.memfd_create("options", 0)
+            held = _call("memfd_create", b"options", 0)  # the `os` of conda's Python lacks it
             os.pwrite(held, options, 0)
             os.set_inheritable(tell, True)
             own = [program, "--args", str(held), "--json-status-fd", str(tell), "--"]
