@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start hundreds of Python processes, and without this each compiles toolcrib anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo node test lint format bench lock
+.PHONY: demo node test lint format bench package lock
 
 demo: .venv/runtime-installed
 	$(BIN)/python examples/demo.py
@@ -26,7 +28,6 @@ bench: .venv/dev-installed
 node:
 	npm install --prefix tests/node --no-package-lock --no-audit --no-fund --ignore-scripts --silent
 
-.PHONY: package
 package: .venv/dev-installed
 	.ci/package
 

@@ -10,6 +10,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start would be timed compiling
 os.environ |= {
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "FASTMCP_LOG_LEVEL": "WARNING",
