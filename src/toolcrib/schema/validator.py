@@ -1,11 +1,14 @@
 """A compiled JSON Schema."""
 
+from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
 
 from toolcrib.core.contract import ContractError
+from toolcrib.schema.expansion import multiplies, require_bounded
 from toolcrib.schema.problems import Problem, problems_of
+from toolcrib.schema.walk import subschemas
 
 
 class InvalidSchemaError(ValueError):
@@ -27,15 +30,23 @@ class Validator:
         self._compiled = compiled
         self.is_valid = compiled.is_valid
 
+    @cached_property
+    def _has_references(self) -> bool:
+        return any("$ref" in node for _, node in subschemas(self.schema))
+
     def problems(self, value: Any) -> list[Problem]:
         if self.is_valid(value):
             return []
+        if self._has_references and multiplies(self.schema, value):
+            message = "It does not fit the schema, and nests too many alternatives to say where."
+            return [Problem((), "anyOf", message)]
         return problems_of(self._compiled.iter_errors(value), self.schema, value)
 
 
 def require_valid(schema: dict[str, Any] | None, location: tuple[str, ...]) -> None:
     try:
         if schema is not None:
+            require_bounded(schema, location)
             Validator(schema)
     except InvalidSchemaError as error:
         message = f"It is not valid JSON Schema: {error}"
