@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-import json
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +14,11 @@ import click
 from toolcrib.cli.options import with_caller
 from toolcrib.core.call import Call, Caller
 from toolcrib.core.errors import CallError
-from toolcrib.core.values import parse_json
+from toolcrib.core.limits import Limits
+from toolcrib.core.values import parse_json, pointer
+from toolcrib.documents.bounds import TooDeepError
+from toolcrib.documents.json_text import JsonText
+from toolcrib.documents.text import UnreadableError, decode
 
 if TYPE_CHECKING:
     from toolcrib.project import Project
@@ -23,7 +27,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, slots=True)
 class CallInput:
     call: Call
-    has_pairs: bool
+    """With the KEY=VALUE pairs alone: `args` is read once the project's limits are known."""
+    args: str | None
 
     @property
     def name(self) -> str:
@@ -31,16 +36,14 @@ class CallInput:
 
     def to_call(self, project: "Project") -> Call:
         """Read values as the schema wants them, so that it is not audited as a repair."""
-        tool = project.catalog.find(self.name)
-        if (
-            self.has_pairs
-            and tool is not None
-            and tool.arguments is not None
-            and not tool.contract.bind
-        ):
+        tool, pairs = project.catalog.find(self.name), self.call.arguments
+        call = replace(
+            self.call, arguments=_read_object(self.args, project.settings.limits) | pairs
+        )
+        if pairs and tool is not None and tool.arguments is not None and not tool.contract.bind:
             with contextlib.suppress(CallError, ValueError):  # the pipeline will say what is wrong
-                return replace(self.call, arguments=tool.arguments.accept(self.call.arguments)[0])
-        return self.call
+                return replace(call, arguments=tool.arguments.accept(call.arguments)[0])
+        return call
 
 
 def with_call_input(command: Callable[..., None]) -> Callable[..., None]:
@@ -60,17 +63,24 @@ def with_call_input(command: Callable[..., None]) -> Callable[..., None]:
         caller: Caller,
         **others: Any,
     ) -> None:
-        arguments = _read_object(args) | _read_pairs(pairs)
-        command(
-            CallInput(Call(name, arguments, caller, conversation, "cli"), bool(pairs)), **others
-        )
+        call = Call(_as_typed(name), _read_pairs(pairs), caller, conversation, "cli")
+        command(CallInput(call, args), **others)
 
     return wrapper
 
 
+def _as_typed(argument: str) -> str:
+    """Bytes that the locale has no letters for are most likely UTF-8."""
+    try:
+        argument.encode()
+    except UnicodeEncodeError:
+        return os.fsencode(argument).decode("utf-8", "surrogateescape")
+    return argument
+
+
 def _read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
     values: dict[str, str] = {}
-    for pair in pairs:
+    for pair in map(_as_typed, pairs):
         key, equals, value = pair.partition("=")
         if not key or not equals:
             raise click.BadParameter(f"'{pair}' is not KEY=VALUE. Pass JSON with --args.")
@@ -80,16 +90,43 @@ def _read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
     return values
 
 
-def _read_object(source: str | None) -> dict[str, Any]:
+def _read_object(source: str | None, limits: Limits) -> dict[str, Any]:
     if source is None:
         return {}
     try:
-        if source == "-" or source.startswith("@"):
-            data = sys.stdin.buffer.read() if source == "-" else Path(source[1:]).read_bytes()
-            source = data.decode(json.detect_encoding(data))
-        value = parse_json(source)
-    except (OSError, ValueError) as error:
+        is_file = source == "-" or source.startswith("@")
+        value = _parse(_read_file(source, limits) if is_file else _as_typed(source))
+    except OSError as error:
         raise click.BadParameter(f"it cannot be read: {error}.", param_hint="--args") from None
+    except UnreadableError as error:
+        place = f"line {error.line}: " if error.line else ""
+        raise click.BadParameter(f"{place}{error}", param_hint="--args") from None
     if not isinstance(value, dict):
         raise click.BadParameter('it must be an object, such as {"a": 1}.', param_hint="--args")
     return value
+
+
+def _read_file(source: str, limits: Limits) -> str:
+    # It may be a pipe, whose size is not known beforehand.
+    with contextlib.ExitStack() as stack:
+        file = (
+            sys.stdin.buffer if source == "-" else stack.enter_context(Path(source[1:]).open("rb"))
+        )
+        data = file.read(limits.max_message_bytes + 1)
+    if len(data) > limits.max_message_bytes:
+        raise UnreadableError(
+            f"It is larger than {limits.max_input_bytes:,} bytes (limit: max_input_bytes)."
+        )
+    return decode(data).text
+
+
+def _parse(text: str) -> Any:
+    with contextlib.suppress(ValueError):
+        return parse_json(text)
+    try:  # the reader of tool files knows the cause and the line
+        document = JsonText(text).document("--args")
+    except TooDeepError:
+        raise UnreadableError("It is nested too deeply (limit: max_depth).") from None
+    for key in document.repeated_keys:
+        raise UnreadableError(f"The key {pointer(key)} appears twice.", document.line(key))
+    return document.value

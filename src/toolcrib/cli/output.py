@@ -1,6 +1,7 @@
 """Everything that the command line prints. Text from tools is never taken as markup."""
 
 import contextlib
+import io
 import json
 import re
 import shlex
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from toolcrib.cli.options import GLOBAL
-from toolcrib.cli.streams import own_stdout
+from toolcrib.cli.streams import encoding_for, own_stdout
 from toolcrib.core.result import Failure
 
 # Escape sequences and direction overrides could make a tool's text pose as ours.
@@ -33,6 +34,8 @@ def line(text: str = "") -> None:
 
 def note(text: str) -> None:
     """For the person, not the pipe: goes to standard error."""
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding=encoding_for(sys.stderr), errors="backslashreplace")
     _write(sys.stderr, text)
 
 

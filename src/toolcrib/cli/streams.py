@@ -9,10 +9,16 @@ from functools import cache
 from typing import BinaryIO, TextIO
 
 
+def encoding_for(stream: TextIO) -> str:
+    """A pipe or a file gets UTF-8 under any locale, unless the user asked for something else."""
+    is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+    return (is_chosen and stream.encoding) or "utf-8"
+
+
 @cache
 def own_stdout() -> TextIO:
     sys.stdout.flush()
-    private = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, closefd=False)
+    private = os.fdopen(os.dup(1), "w", encoding=encoding_for(sys.stdout), closefd=False)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return private

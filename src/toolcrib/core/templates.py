@@ -7,7 +7,7 @@ from typing import Any
 from toolcrib.core.values import to_json
 
 # After a dollar sign or a backslash, the braces are text.
-PLACEHOLDER = re.compile(r"(?<![$\\])\{\{\s*(?P<name>[^\W\d][\w-]*(?:\.[\w-]+)*)\s*\}\}")
+PLACEHOLDER = re.compile(r"(?<![$\\])(?<!\\\{)\{\{\s*(?P<name>[^\W\d][\w-]*(?:\.[\w-]+)*)\s*\}\}")
 
 
 def names_in(text: str) -> list[str]:

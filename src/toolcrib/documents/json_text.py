@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from toolcrib.core.values import Location, finite_float, is_deeper_than, leaves, well_formed
+from toolcrib.core.values import Location, finite_float, is_deeper_than, well_formed
+from toolcrib.documents import bounds
 from toolcrib.documents.document import Document
 from toolcrib.documents.text import UnreadableError
 
-# Well below what Python's own recursion allows, and far above any real document.
-DEEPEST = 200
-
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LINE_END = re.compile(r"\r\n?|\n")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _SKIP = json.JSONDecoder().raw_decode
 
 
@@ -42,6 +41,7 @@ class JsonText:
         self._is_ambiguous = False
 
     def document(self, file: str) -> Document:
+        self._refuse_too_many_values()
         try:
             value = json.loads(
                 self.text,
@@ -49,16 +49,18 @@ class JsonText:
                 parse_float=finite_float,
                 parse_constant=finite_float,
             )
-            if is_deeper_than(value, DEEPEST):
+            if is_deeper_than(value, bounds.DEEPEST):
                 raise RecursionError
         except json.JSONDecodeError as error:
             raise UnreadableError(self._diagnose(error), self._line_at(error.pos)) from None
         except ValueError as error:
             raise UnreadableError(f"It is not valid JSON: {error}.") from None
         except RecursionError:
-            raise UnreadableError(f"It is nested more than {DEEPEST} levels deep.") from None
+            raise bounds.TooDeepError from None
         self._refuse_half_characters(value)
-        repeated = list(_repeated_keys(value, ())) if self._is_ambiguous else []
+        repeated = list(_repeated_keys(value)) if self._is_ambiguous else []
+        if len(repeated) > bounds.MOST_REPEATED_KEYS:
+            raise bounds.too_repetitive(self.line(repeated[0]))
         return Document(file, value, self.line, repeated)
 
     def line(self, location: Location) -> int:
@@ -150,11 +152,20 @@ class JsonText:
         ambiguous.repeated = [key for key, count in counts.items() if count > 1]
         return ambiguous
 
+    def _refuse_too_many_values(self) -> None:
+        """Before parsing, which can take thirty times the text's size in memory."""
+
+        def is_over(text: str) -> bool:
+            return sum(map(text.count, ",[{")) > bounds.MOST_VALUES
+
+        if is_over(self.text) and is_over(_STRING.sub("", self.text)):
+            raise bounds.too_many(bounds.MOST_VALUES, "values")
+
     def _refuse_half_characters(self, value: Any) -> None:
         if not re.search(r"\\u[dD]", self.text):
             return
-        for location, leaf in leaves(value):
-            if any(isinstance(s, str) and well_formed(s) != s for s in (*location, leaf)):
+        for location, part in _parts(value, ()):
+            if any(isinstance(s, str) and well_formed(s) != s for s in (*location[-1:], part)):
                 message = "A \\u escape holds half of a surrogate pair. Complete or remove it."
                 raise UnreadableError(message, self.line(location))
 
@@ -175,9 +186,14 @@ class JsonText:
         return f"It is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
 
 
-def _repeated_keys(value: Any, location: Location) -> Iterator[Location]:
-    if isinstance(value, _Ambiguous):
-        yield from ((*location, key) for key in value.repeated)
+def _repeated_keys(value: Any) -> Iterator[Location]:
+    for location, part in _parts(value, ()):
+        if isinstance(part, _Ambiguous):
+            yield from ((*location, key) for key in part.repeated)
+
+
+def _parts(value: Any, location: Location) -> Iterator[tuple[Location, Any]]:
+    yield location, value
     if isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _repeated_keys(child, (*location, step))
+            yield from _parts(child, (*location, step))

@@ -57,6 +57,15 @@ class Layout:
         return os.fsencode(relative).decode("utf-8", "replace")
 
 
+def has_file(root: Path, name: str) -> bool:
+    """Refuses the name in another letter case, which only some systems would find."""
+    if os.path.lexists(root / name):
+        return True
+    for other in root.glob("".join(f"[{letter}{letter.upper()}]" for letter in name)):
+        raise ProjectError(f"{other.name} would be passed over. Rename it to {name}.")
+    return False
+
+
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     # Links are followed, since mounted configuration is made of them, but never in a circle.
     if not folder.is_dir() or folder.resolve() in seen:

@@ -1,7 +1,6 @@
 """`toolcrib.lock`: which content of each tool has passed, who accepted it, and what is pinned."""
 
 import json
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from toolcrib.core.limits import MIB
 from toolcrib.core.settings import LOCK_FILE
 from toolcrib.core.tool import Tool
 from toolcrib.documents.json_text import JsonText
+from toolcrib.documents.layout import has_file
 from toolcrib.documents.shapes import shape
 from toolcrib.documents.text import UnreadableError, read_text, write_atomically
 
@@ -24,10 +24,12 @@ class Lock:
 
     @classmethod
     def read(cls, root: Path | None) -> "Lock":
-        if root is None or not os.path.lexists(root / LOCK_FILE):
+        if root is None or not has_file(root, LOCK_FILE):
             return cls()
         try:
-            document = JsonText(read_text(root / LOCK_FILE, _LARGEST).text).document(LOCK_FILE)
+            document = JsonText(read_text(root / LOCK_FILE, _LARGEST, None).text).document(
+                LOCK_FILE
+            )
         except UnreadableError as error:
             raise _damaged(error.line, str(error)) from None
         version = document.value.get("version") if isinstance(document.value, dict) else None

@@ -8,10 +8,13 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from toolcrib.documents import bounds
 from toolcrib.documents.text import UnreadableError
 
 _OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+_MOST_PARTS = 200_000
+_DEEPEST = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ def read_markdown(text: str) -> Markdown:
         page.front_matter = Block(text[opening.end() : closing.start()], line)
         # Blank lines take its place, so that the body keeps its line numbers.
         page.body = "\n" * text.count("\n", 0, closing.end()) + text[closing.end() :]
-    tokens = iter(_parser().parse(page.body))
+    tokens = iter(_tokens(page.body))
     heading = ""
     for token in tokens:
         line = token.map[0] + 1 if token.map else 1
@@ -69,7 +72,7 @@ def read_markdown(text: str) -> Markdown:
             page.tables.append(Table(line, _rows(tokens)))
         elif token.type == "paragraph_open":
             prose = next(tokens).content
-            if re.search(r"^\s*(```|~~~)", prose, re.MULTILINE):
+            if re.search(r"^[^\S\n]*(```|~~~)", prose, re.MULTILINE):
                 page.loose_code.append(Block(prose, line, "", heading))
             elif token.level == 0 and not page.first_paragraph:
                 page.first_paragraph = " ".join(prose.split())
@@ -86,7 +89,26 @@ def _rows(tokens: Iterator[Token]) -> list[list[str]]:
     return rows
 
 
+class _BoundedTokens(list[Token]):
+    def append(self, token: Token) -> None:
+        if token.level > _DEEPEST:
+            # At its own limit the parser drops the rest of the page, with any guard in it.
+            line = next((each.map[0] + 1 for each in reversed(self) if each.map), None)
+            raise bounds.TooDeepError(line, _DEEPEST // 2)  # a list takes two levels
+        if len(self) >= _MOST_PARTS:
+            raise bounds.too_many(_MOST_PARTS, "parts")
+        super().append(token)
+
+
+def _tokens(body: str) -> list[Token]:
+    if body.count("\n") > _MOST_PARTS:
+        raise bounds.too_many(_MOST_PARTS, "lines")
+    tokens = _BoundedTokens()
+    _parser().block.parse(body.replace("\0", "\ufffd"), _parser(), {}, tokens)
+    return tokens
+
+
 @cache
 def _parser() -> MarkdownIt:
     # With HTML off, a fence inside <details> is still a fence, so no guard hides there.
-    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+    return MarkdownIt("commonmark", {"html": False, "maxNesting": 2 * _DEEPEST}).enable("table")

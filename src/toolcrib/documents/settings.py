@@ -16,6 +16,7 @@ from toolcrib.core.settings import SETTINGS_FILE, Alerting, Model, Settings
 from toolcrib.core.values import Location, leaves, names, to_json
 from toolcrib.documents.contract_keys import with_keys
 from toolcrib.documents.document import Document
+from toolcrib.documents.layout import has_file
 from toolcrib.documents.policy_tables import PolicyTables
 from toolcrib.documents.shapes import shape
 from toolcrib.documents.team_tables import read_issuer, read_serving
@@ -60,8 +61,8 @@ def configuration_from(root: Path, tables: Mapping[str, Any]) -> Configuration:
 
 def _read_document(root: Path | None, file: TextFile | None) -> Document:
     try:
-        if file is None and root is not None and os.path.lexists(root / SETTINGS_FILE):
-            file = read_text(root / SETTINGS_FILE, Limits().max_document_bytes)
+        if file is None and root is not None and has_file(root, SETTINGS_FILE):
+            file = read_text(root / SETTINGS_FILE, Limits().max_document_bytes, None)
         file = file or TextFile("")
         with naming_paste_damage(file):
             return read_toml(file.unix_text, SETTINGS_FILE)

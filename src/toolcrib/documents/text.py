@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,18 @@ class TextFile:
         return self.mark + text.encode(self.encoding)
 
 
-def read_text(path: Path, max_bytes: int) -> TextFile:
+def read_text(path: Path, max_bytes: int, key: str | None = "max_document_bytes") -> TextFile:
+    """`key` is the setting that `max_bytes` came from, if there is one."""
+    return decode(_read_bytes(path, max_bytes, key))
+
+
+def read_python(path: Path, max_bytes: int = sys.maxsize) -> str | bytes:
+    """Source to compile. The compiler itself reads all but UTF-16 and UTF-32, by a coding line."""
+    data = _read_bytes(path, max_bytes, "max_document_bytes")
+    return data if _encoding_of(data)[1] == "utf-8" else decode(data).unix_text
+
+
+def _read_bytes(path: Path, max_bytes: int, key: str | None) -> bytes:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise UnreadableError("It is not a regular file.")
@@ -57,28 +69,32 @@ def read_text(path: Path, max_bytes: int) -> TextFile:
     except OSError as error:
         raise UnreadableError(f"It cannot be read: {error.strerror}.") from None
     if too_large:
-        raise UnreadableError(
-            f"It is larger than {max_bytes:,} bytes. Split it, or raise max_document_bytes."
-        )
-    mark, encoding = next(
-        ((mark, encoding) for mark, encoding in _MARKS if data.startswith(mark)),
-        (b"", _encoding_without_mark(data)),
-    )
+        fix = f" Split it, or raise {key}." if key else ""
+        raise UnreadableError(f"It is larger than {max_bytes:,} bytes.{fix}")
+    return data
+
+
+def decode(data: bytes) -> TextFile:
+    mark, encoding = _encoding_of(data)
     try:
         return TextFile(data[len(mark) :].decode(encoding), encoding, mark)
     except UnicodeDecodeError as error:
         raise UnreadableError(
             f"The byte 0x{error.object[error.start]:02X} is not {encoding.upper()} text. "
             "Save the file as UTF-8.",
-            error.object.count(b"\n", 0, error.start) + 1,
+            TextFile(error.object[: error.start].decode(encoding)).unix_text.count("\n") + 1,
         ) from None
 
 
-def _encoding_without_mark(data: bytes) -> str:
+def _encoding_of(data: bytes) -> tuple[bytes, str]:
+    """Its byte order mark, if it has one, and its encoding."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return mark, encoding
     # Every format that we read starts with an ASCII character.
     if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-8"
+        return b"", "utf-16-le"
+    return b"", "utf-16-be" if data[:1] == b"\0" else "utf-8"
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -103,8 +119,8 @@ def naming_paste_damage(file: TextFile) -> Iterator[None]:
     try:
         yield
     except UnreadableError as error:
-        lines = file.unix_text.split("\n")
         at = max((error.line or 1) - 1, 0)
+        lines = file.unix_text.split("\n", at + 1)
         near = "".join(lines[max(at - 1, 0) : at + 1])
         if file.text.lstrip().startswith("```"):
             raise UnreadableError("It is wrapped in a Markdown fence. Remove that.", 1) from None

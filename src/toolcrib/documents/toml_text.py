@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from toolcrib.core.values import Location
+from toolcrib.documents import bounds
 from toolcrib.documents.document import Document
 from toolcrib.documents.text import UnreadableError
 
@@ -16,10 +17,14 @@ _KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _DOTTED_KEY = rf"{_KEY}(?:\s*\.\s*{_KEY})*"
 _HEADER = re.compile(rf"\s*(\[\[?)\s*({_DOTTED_KEY})\s*\]\]?\s*(?:#.*)?$")
 _ASSIGNMENT = re.compile(rf"\s*({_DOTTED_KEY})\s*=")
+# The standard parser takes time and memory by the square of a dotted key's length.
+_LONG_KEY = re.compile(rf"(?:^|[\[{{,])(?>[ \t]*{_KEY}[ \t]*\.){{{bounds.DEEPEST}}}", re.MULTILINE)
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
 
 
 def read_toml(text: str, file: str) -> Document:
+    if key := _LONG_KEY.search(text):
+        raise bounds.TooDeepError(text.count("\n", 0, key.start()) + 1)
     try:
         value = _as_json(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -39,6 +44,8 @@ def _as_json(value: Any) -> Any:
         return {key: _as_json(child) for key, child in value.items()}
     if isinstance(value, list):
         return [_as_json(child) for child in value]
+    if isinstance(value, int) and value.bit_length() > 1024:
+        raise ValueError  # in hexadecimal it parses, but Python would refuse to print it
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value

@@ -1,9 +1,11 @@
 """Where the value of a `${NAME}` comes from."""
 
 import io
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from toolcrib.core.errors import ProjectError
@@ -38,28 +40,37 @@ class Variables:
     def _mounted(self, name: str) -> str | None:
         for folder in self.folders:
             try:
-                return read_text(folder / name, MIB).text.rstrip("\r\n")
-            except UnreadableError:
-                continue
+                return read_text(folder / name, MIB, None).unix_text.rstrip("\n")
+            except UnreadableError as error:
+                if os.path.lexists(folder / name):
+                    # Only a fault of encoding has a line, and its message quotes a byte.
+                    _warn_once(folder / name, "Save it as UTF-8." if error.line else str(error))
         return None
+
+
+@cache
+def _warn_once(path: Path, cause: str) -> None:
+    logging.getLogger("toolcrib").warning("The secret %s is passed over. %s", path, cause)
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
     try:
-        text = read_text(path, MIB).unix_text
+        text = read_text(path, MIB, None).unix_text
     except UnreadableError as error:
         place = path if error.line is None else f"{path}:{error.line}"
         raise ProjectError(f"{place}: {error}") from None
-    values = {}
+    values: dict[str, str] = {}
     for binding in parse_stream(io.StringIO(text)):
+        # A line is never quoted, since it may hold a secret.
+        statement = binding.original.string
+        blank_lines = statement[: len(statement) - len(statement.lstrip())].count("\n")
+        line = binding.original.line + blank_lines
         if binding.error:
-            # The line is not quoted, since it may hold a secret.
-            statement = binding.original.string
-            blank_lines = statement[: len(statement) - len(statement.lstrip())].count("\n")
-            line = binding.original.line + blank_lines
             raise ProjectError(f"{path}:{line}: This line is not of the form NAME=value.")
-        if binding.key is not None and binding.value is not None:
-            values[binding.key] = binding.value
+        if binding.key is None or binding.value is None:
+            continue
+        if values.setdefault(binding.key, binding.value) != binding.value:
+            raise ProjectError(f"{path}:{line}: {binding.key} is set twice. Keep one.")
     return values

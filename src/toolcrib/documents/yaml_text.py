@@ -12,8 +12,8 @@ from typing import Any
 import yaml
 
 from toolcrib.core.values import Location, finite_float
+from toolcrib.documents import bounds
 from toolcrib.documents.document import Document
-from toolcrib.documents.json_text import DEEPEST
 from toolcrib.documents.text import UnreadableError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -53,7 +53,7 @@ class _Builder:
         self._lines: dict[Location, int] | None = {} if keeps_lines else None
         self._events: Iterator[Any] = iter(())
         self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._size = self._aliased = self._deepest = 0
+        self._size = self._aliased = self._deepest = self._values = 0
 
     def lines_of(self, text: str) -> dict[Location, int]:
         self.read(text)
@@ -82,6 +82,9 @@ class _Builder:
         return documents[0] if documents else None
 
     def _value(self, event: Any, location: Location) -> Any:
+        self._values += 1
+        if self._values > bounds.MOST_VALUES:
+            raise bounds.too_many(bounds.MOST_VALUES, "values", self._line(event))
         if self._lines is not None:
             self._lines.setdefault(location, self._line(event))
         if isinstance(event, yaml.AliasEvent):
@@ -130,6 +133,7 @@ class _Builder:
                 cause = "A key must be plain text. Quote a value that starts with { or [."
                 raise UnreadableError(cause, self._line(event))
             key = event.value
+            self._size += len(key) // 16
             if self._lines is not None:
                 self._lines[(*location, key)] = self._line(event)
             value = self._value(next(self._events), (*location, key))
@@ -137,10 +141,12 @@ class _Builder:
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         raise UnreadableError("<< takes mappings.", self._line(event))
-                    merged = source | merged
+                    merged.update({k: v for k, v in source.items() if k not in merged})
                 continue
             if key in mapping:
                 self.repeated.append((*location, key))
+                if len(self.repeated) > bounds.MOST_REPEATED_KEYS:
+                    raise bounds.too_repetitive(self._line(event))
             mapping[key] = value
         return merged | mapping if merged else mapping
 
@@ -166,10 +172,8 @@ class _Builder:
             raise UnreadableError(f"{error}. Quote it if it is text.", self._line(event)) from None
 
     def _reach(self, depth: int, event: Any) -> None:
-        if depth > DEEPEST:
-            raise UnreadableError(
-                f"It is nested more than {DEEPEST} levels deep.", self._line(event)
-            )
+        if depth > bounds.DEEPEST:
+            raise bounds.TooDeepError(self._line(event))
         self._deepest = max(self._deepest, depth)
 
     def _line(self, event: Any) -> int:

@@ -21,6 +21,9 @@ from toolcrib.kinds.python.discovery import PythonCode
 from toolcrib.kinds.python.handlers import attach_handlers
 from toolcrib.kinds.registry import TEXT_FORMATS, Reading
 
+# Far past any usable max_call_depth, and well within Python's stack.
+_LONGEST_CHAIN = 50
+
 
 @dataclass(frozen=True, slots=True)
 class Contents:
@@ -95,6 +98,9 @@ class _Assembly:
             names = " -> ".join(self._declared[each].name for each in circle)
             raise ContractError(("steps",), f"These call each other in a cycle: {names}.", "CYCLE")
         if index not in self._done:
+            if len(self._under_way) > _LONGEST_CHAIN:
+                message = f"Workflows call each other over {_LONGEST_CHAIN} deep (max_call_depth)."
+                raise ContractError(("steps",), message)
             self._under_way.append(index)
             try:
                 self._done[index] = self._assembler.assemble(self._declared[index], self)
@@ -113,14 +119,14 @@ def declarations_in(file: TextFile, path: Path, label: str) -> Reading:
 
 def _read_tool_file(path: Path, label: str, limits: Limits, python: PythonCode) -> Reading:
     suffix = path.suffix.lower()
-    if suffix not in TEXT_FORMATS:
-        return python.read_file(path, label) if suffix == ".py" else None
     try:
+        if suffix not in TEXT_FORMATS:
+            most = limits.max_document_bytes
+            return python.read_file(path, label, most) if suffix == ".py" else None
         return declarations_in(read_text(path, limits.max_document_bytes), path, label)
     except UnreadableError as error:
-        finding = Finding(
-            "error", TEXT_FORMATS[suffix][1], label, error.line, "", str(error), label
-        )
+        code = TEXT_FORMATS[suffix][1] if suffix in TEXT_FORMATS else "IMPORT_FAILED"
+        finding = Finding("error", code, label, error.line, "", str(error), label)
         return [Declaration(label, "file", Source(label, error.line), (finding,))]
 
 

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import json
 import re
-import urllib.parse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -25,12 +24,10 @@ _HOST_WORDS = frozenset(("url", "uri", "host", "hostname", "domain", "endpoint",
 _URL = re.compile(r"""(?<![A-Za-z0-9+])[A-Za-z][A-Za-z0-9+]{0,31}://[^\s"'<>`]{1,4096}""")
 _BARE_HOST = re.compile(r"(?:[^\s/@]+@)?(?:\[[\w:.]+\]|\w[\w.-]*)(?::\d{1,5})?(?:[/?#]\S*)?")
 _SCP = re.compile(r"([\w.-]+@[\w.-]+):\S+")
-# A look-ahead takes the value, so that an assignment inside it is found too.
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w-])([\w-]{1,64})["']?[ \t]{0,4}(=|:(?!//))[ \t]{0,4}"""
-    r"""(?="([^"\n]{1,4096})"|'([^'\n]{1,4096})'|([^\s&;,"'}]{1,4096}))"""
-)
-_PERCENT = re.compile(r"%[0-9A-Fa-f]{2}")
+# The value is matched apart: an assignment inside it is found too, and most are never wanted.
+_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{1,64}+)["']?[ \t]{0,4}(=|:(?!//))[ \t]{0,4}""")
+_VALUE = re.compile(r"""'([^'\n]{1,4096}+)'|"([^"\n]{1,4096}+)"|([^\s&;,"'}]{1,4096})""")
+_PERCENT = re.compile(r"(?:%[0-9A-Fa-f]{2})++")
 _BASE64 = re.compile(r"(?<![\w+/-])[A-Za-z0-9+/_-]{6,}")
 
 
@@ -81,23 +78,24 @@ class _Search:
                 pending += [(key, None) for key in value if "/" in key]
             elif isinstance(value, list | tuple):
                 pending += [(item, named) for item in value]
-            elif isinstance(value, str) and value and (value, named) not in self._seen:
-                self._count(value, named, depth)
+            elif isinstance(value, str) and value and self._is_new(value, named, depth):
                 yield from _plain_targets(value, named)
                 for inner, inner_named in _unwrapped(value, named):
                     yield from self.value(inner, inner_named, depth + 1)
 
-    def _count(self, text: str, named: Kind | None, depth: int) -> None:
+    def _is_new(self, text: str, named: Kind | None, depth: int) -> bool:
+        is_new = (text, named) not in self._seen
         self._seen.add((text, named))
-        self._characters += len(text)
+        self._characters += len(text)  # a repeat too was work to find
         is_too_much = len(self._seen) > _MOST_TEXTS or self._characters > _MOST_CHARACTERS
-        if is_too_much or depth > _MOST_WRAPPINGS:
+        if is_too_much or (is_new and depth > _MOST_WRAPPINGS):
             raise CallError(
                 Code.RESOURCE_LIMIT,
                 "target_search",
                 "The arguments are too many, or too deeply encoded, to search for paths and hosts.",
                 fix="List the arguments that hold only text under plain_text.",
             )
+        return is_new
 
 
 def _plain_targets(text: str, named: Kind | None) -> Iterator[Target]:
@@ -121,12 +119,17 @@ def _unwrapped(text: str, named: Kind | None) -> Iterator[tuple[Any, Kind | None
             return
     for match in _ASSIGNMENT.finditer(text) if "=" in text or ":" in text else ():
         kind = _kind_named(match[1])
-        if kind is not None or match[2] == "=":
-            yield match[3] or match[4] or match[5], kind
+        if (kind is not None or match[2] == "=") and (value := _VALUE.match(text, match.end())):
+            yield value[1] or value[2] or value[3], kind
     if _PERCENT.search(text):
-        yield urllib.parse.unquote(text), named
-    for token in _BASE64.findall(text):
+        yield _PERCENT.sub(_percent_decoded, text), named
+    for token in dict.fromkeys(_BASE64.findall(text)):
         with contextlib.suppress(ValueError):
             decoded = base64.urlsafe_b64decode(f"{token}==").decode().strip()
             if "".join(decoded.split()).isprintable():
                 yield decoded, None
+
+
+def _percent_decoded(run: re.Match[str]) -> str:
+    # urllib's unquote takes some eighty times the text's size in memory.
+    return bytes.fromhex(run[0].replace("%", "")).decode(errors="replace")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from toolcrib.core.values import digest
+from toolcrib.documents.text import UnreadableError, read_python
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -24,8 +25,8 @@ def code_hashes(path: Path, tool_lines: Collection[int]) -> tuple[str, dict[int,
     A tool's keys and parameters are left out, since its contract shows what they mean.
     """
     try:
-        tree = ast.parse(path.read_bytes())
-    except (OSError, SyntaxError, ValueError):
+        tree = ast.parse(read_python(path))
+    except (UnreadableError, SyntaxError, ValueError):
         return file_hash(path), {}
     holders = [n for n in ast.walk(tree) if isinstance(n, ast.Module | ast.ClassDef | _Function)]
     for holder in holders:

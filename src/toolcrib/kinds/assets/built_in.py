@@ -115,8 +115,8 @@ async def _read_file(asset: Asset, name: str, context: HandlerContext) -> str:
         message = f"'{asset.name}' has no file '{shorten(name, 100)}'."
         raise _not_found(message + did_you_mean(name, asset.files))
     try:
-        limit = context.limits.max_response_bytes
-        return (await in_thread(lambda: read_text(asset.files[name], limit))).unix_text
+        limit, key = context.limits.max_response_bytes, "max_response_bytes"
+        return (await in_thread(lambda: read_text(asset.files[name], limit, key))).unix_text
     except UnreadableError as error:
         raise CallError(
             Code.TOOL_ERROR, "not_text", f"{name} cannot be given as text. {error}"

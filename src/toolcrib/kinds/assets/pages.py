@@ -20,9 +20,9 @@ from toolcrib.kinds.contract.unread_blocks import unread_guards
 from toolcrib.kinds.declaration import Declaration, declare
 
 # Other products read these to the end of the line, so real files hold what YAML would refuse.
-_HINT_LINE = re.compile(r"^(argument-hint: *)([^\s\"'|>].*?) *$", re.MULTILINE)
+_HINT_LINE = re.compile(r"^(argument-hint: *)([^\s\"'|>].*)", re.MULTILINE)
 _DESCRIPTION_LINE = re.compile(
-    r"^(description: *)([^\s\"'|>\[{].*?: .*?) *$(?!\n[ \t])", re.MULTILINE
+    r"^(description: *)([^\s\"'|>\[{](?>.*?: ).*+)(?!\n[ \t])", re.MULTILINE
 )
 
 
@@ -150,7 +150,7 @@ def _split(text: str) -> Iterator[str]:
 def _read_keys(head: Block, source: AssetFile) -> Document:
     text = head.text
     for line in (_HINT_LINE, _DESCRIPTION_LINE) if source.is_borrowed else (_HINT_LINE,):
-        text = line.sub(lambda match: match[1] + to_json(match[2]), text)
+        text = line.sub(lambda match: match[1] + to_json(match[2].rstrip(" ")), text)
     document = read_yaml(text, source.label, head.line)
     if not isinstance(document.value, dict | None):
         raise UnreadableError("This must be one mapping of keys.", head.line)

@@ -1,8 +1,9 @@
 """Prompt templates: `{{name}}`, `$ARGUMENTS` and `$ARGUMENTS[0]`."""
 
 import re
-import shlex
 from collections.abc import Mapping
+from functools import cache
+from itertools import islice
 from typing import Any
 
 from toolcrib.core.contract import ContractError
@@ -13,6 +14,11 @@ from toolcrib.schema.walk import Schema, declared_properties
 ARGUMENTS = "arguments"
 
 _PIECE = re.compile(rf"{PLACEHOLDER.pattern}|\$ARGUMENTS\b(?:\[(?P<word>\d{{1,3}})\])?|\\\{{\{{")
+# A shell's words. shlex reads the same, but in time by the square of a word's length.
+_QUOTED = r"""\\.|"(?:[^"\\]++|\\.)*+"|'[^']*+'"""
+_WORD = re.compile(rf"""(?:[^ \t\r\n'"\\]++|{_QUOTED})++""", re.DOTALL)
+_WELL_QUOTED = re.compile(rf"""(?:[^'"\\]++|{_QUOTED})*+""", re.DOTALL)
+_MOST_WORDS = 1000
 
 
 def request_for(template: str, declared: Schema, hint: str | None) -> Schema:
@@ -40,12 +46,13 @@ def request_for(template: str, declared: Schema, hint: str | None) -> Schema:
 def render(template: str, arguments: Mapping[str, Any]) -> str:
     """In one pass, so that a value is never read as a template."""
     free_text = _text(arguments.get(ARGUMENTS))
+    words = cache(lambda: _words(free_text))
 
     def fill(match: re.Match[str]) -> str:
         if match["name"]:
             return _text(value_at(arguments, match["name"]))
         if match["word"]:
-            return "".join(_words(free_text)[int(match["word"]) :][:1])
+            return "".join(words()[int(match["word"]) :][:1])
         return free_text if match[0] == "$ARGUMENTS" else "{{"
 
     has_place = "$ARGUMENTS" in template or ARGUMENTS in names_in(template)
@@ -59,7 +66,14 @@ def _text(value: Any) -> str:
 
 
 def _words(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:  # such as an apostrophe
-        return text.split()
+    if not _WELL_QUOTED.fullmatch(text):  # such as an apostrophe
+        return text.split(maxsplit=_MOST_WORDS)
+    words = islice(_WORD.finditer(text), _MOST_WORDS)
+    return [re.sub(_QUOTED, _unquoted, word[0], flags=re.DOTALL) for word in words]
+
+
+def _unquoted(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] == '"':
+        return re.sub(r'\\(["\\])', r"\1", text[1:-1])
+    return text[1:-1] if text[0] == "'" else text[1]

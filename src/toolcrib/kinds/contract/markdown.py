@@ -41,7 +41,7 @@ def merged_keys(page: Markdown, file: str, kind: str) -> tuple[Document, list[Fi
     keys: dict[str, Any] = {}
     homes: dict[str, Document] = {}
     read = [each for each in page.fences if _starts_with_key(each, kind)]
-    unread = [*(each for each in page.fences if each not in read), *page.loose_code]
+    unread = [*(each for each in page.fences if not _starts_with_key(each, kind)), *page.loose_code]
     findings = [*unread_guards(unread, file)]
     for block in filter(None, [page.front_matter, *read]):
         try:

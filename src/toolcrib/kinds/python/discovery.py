@@ -15,6 +15,7 @@ from toolcrib.core.findings import Finding
 from toolcrib.core.names import did_you_mean
 from toolcrib.core.tool import Source
 from toolcrib.documents.layout import Layout
+from toolcrib.documents.text import read_python
 from toolcrib.kinds.declaration import Declaration
 from toolcrib.kinds.python.decorators import mark_of
 from toolcrib.kinds.python.modules import ProjectModules
@@ -52,10 +53,11 @@ class PythonCode:
         if "_modules" in vars(self):
             self._modules.close()
 
-    def read_file(self, path: Path, label: str) -> list[Declaration] | None:
+    def read_file(self, path: Path, label: str, max_bytes: int) -> list[Declaration] | None:
         is_helper = path.name.startswith(("_", "test_")) or path.stem.endswith("_test")
         if (is_helper or path.stem == "conftest") and path != self._layout.only_file:
             return None
+        read_python(path, max_bytes)  # refuses what is too large or no text, before it is parsed
         try:
             module = self._modules.load(path)
         except (Exception, SystemExit) as error:

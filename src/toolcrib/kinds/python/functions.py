@@ -4,9 +4,11 @@ import ast
 import copy
 import inspect
 import linecache
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pydantic_core
@@ -17,6 +19,7 @@ from toolcrib.core.tool import TargetSearch
 from toolcrib.core.values import digest
 from toolcrib.documents.contract_keys import shape_findings
 from toolcrib.documents.document import Document
+from toolcrib.documents.text import UnreadableError, read_text
 from toolcrib.kinds.declaration import Binding, Declaration, Site, declare
 from toolcrib.kinds.guarded_schema import published_schema
 from toolcrib.kinds.python.decorators import Mark, mark_of
@@ -162,10 +165,18 @@ def _source(function: Function) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None)
     if code is None:
         return ""
-    linecache.checkcache(code.co_filename)
-    return _function_texts("".join(linecache.getlines(code.co_filename))).get(
-        code.co_firstlineno, ""
-    )
+    return _function_texts(_file_text(code.co_filename)).get(code.co_firstlineno, "")
+
+
+def _file_text(filename: str) -> str:
+    linecache.checkcache(filename)
+    text = "".join(linecache.getlines(filename))
+    if text and "\0" not in text:
+        return text
+    try:  # linecache cannot read UTF-16
+        return read_text(Path(filename), sys.maxsize).unix_text
+    except UnreadableError:
+        return ""
 
 
 @lru_cache(maxsize=8)

@@ -16,6 +16,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from toolcrib.core.settings import TOOLS_FOLDER
+from toolcrib.documents.text import read_python
 
 PACKAGE_PREFIX = "toolcrib_project_"
 
@@ -29,7 +30,7 @@ class _Loader(importlib.machinery.SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         # No bytecode is cached: loading writes nothing into the project, and is never stale.
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        return compile(read_python(Path(self.path)), self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = self._builtins
@@ -63,7 +64,8 @@ class ProjectModules:
         """The file that a module's name means, next to `near`, under tools/, or in the project."""
         for folder in self._search_path(near):
             stem = folder.joinpath(*module.split("."))
-            for candidate in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")):
+            files = (stem.with_name(stem.name + suffix) for suffix in (".py", ".PY"))
+            for candidate in (stem / "__init__.py", *files):
                 if candidate.is_file():
                     return candidate
         return None

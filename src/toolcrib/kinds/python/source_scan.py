@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
+from toolcrib.documents.text import UnreadableError, read_python
 from toolcrib.kinds.python.decorators import mark_of, tool
 
 
@@ -19,8 +20,9 @@ class Promised:
 
 def promised_tools(path: Path) -> Iterator[Promised]:
     try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError, OSError):
+        tree = ast.parse(read_python(path))
+    # The last two are how the parser says that an expression is too deep.
+    except (SyntaxError, ValueError, UnreadableError, MemoryError, RecursionError):
         return
     for node in tree.body:
         for decorator in getattr(node, "decorator_list", ()):

@@ -13,7 +13,7 @@ from toolcrib.schema.problems import quote
 Params = Sequence[Mapping[str, Any]]
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _CONTAINERS = {"ARRAY": list, "OBJECT": dict}
 
 
