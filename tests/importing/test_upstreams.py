@@ -115,9 +115,7 @@ def test_the_guards_apply(project):
     )
     with project.open() as runtime:
         assert "a@example.com" not in json.dumps(runtime.call_sync(*does("both")).to_dict())
-        assert (
-            runtime.call_sync(*does("data", path="../notes.txt")).error.reason == "outside_root"
-        )
+        assert runtime.call_sync(*does("data", path="../notes.txt")).error.reason == "outside_root"
         assert (
             runtime.call_sync(*does("data", url="http://10.0.0.1/")).error.reason
             == "private_address"
