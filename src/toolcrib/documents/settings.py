@@ -26,7 +26,12 @@ from toolcrib.documents.variables import Variables, read_dotenv
 from toolcrib.schema.problems import Problem
 
 _INVALID = "SETTINGS_INVALID"
-_LATE_UPSTREAM_KEYS = ("command", "env", "url", "headers", "oauth")
+_EXPANDED_LATER: dict[object, tuple[str, ...]] = {
+    # On each call, under the tool's grants, and masked.
+    "tools": ("run", "credentials", "tests"),
+    # So that one upstream's missing secret withholds only its own tools.
+    "upstreams": ("command", "env", "url", "headers", "oauth"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,14 +161,8 @@ class _Reader:
         return paths
 
     def _expand(self, value: Any, location: Location) -> Any:
-        if location[0:1] == ("tools",) and location[2:3] in (
-            ("run",),
-            ("credentials",),
-            ("tests",),
-        ):
-            return value  # resolved on each call, under the tool's grants, and masked
-        if location[0:1] == ("upstreams",) and location[2:3] and location[2] in _LATE_UPSTREAM_KEYS:
-            return value  # so that one upstream's missing secret withholds only its own tools
+        if len(location) == 3 and location[2] in _EXPANDED_LATER.get(location[0], ()):
+            return value
         if isinstance(value, dict):
             return {key: self._expand(child, (*location, key)) for key, child in value.items()}
         if isinstance(value, list):

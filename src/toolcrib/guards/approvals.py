@@ -98,11 +98,7 @@ class ApprovalGate:
                 f"A person did not approve this call.{why}",
             )
         if row["state"] == PENDING:
-            who = (
-                f" --caller YOU --role {rule.by[0]} (with authentication: --token)"
-                if rule.by
-                else ""
-            )
+            who = f" --caller YOU --role {rule.by[0]} (or --token)" if rule.by else ""
             raise CallError(
                 Code.APPROVAL_REQUIRED,
                 "approval_pending",

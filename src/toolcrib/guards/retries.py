@@ -17,6 +17,7 @@ NEVER_RETRIED = (
 )
 _LONGEST_BACKOFF_MS = 30_000
 _TIMEOUTS_TO_ESCALATE = 3
+_WRITE_TIMED_OUT = (Code.OUTCOME_UNKNOWN, "timeout")
 
 
 def budget_ms(tool: Tool, deadline_ms: int) -> int:
@@ -66,10 +67,7 @@ class TimeoutStreaks:
         error = result.error
         if error is None:
             self._counts.pop(result.tool, None)
-        elif error.code == Code.TIMEOUT or (error.code, error.reason) == (
-            Code.OUTCOME_UNKNOWN,
-            "timeout",
-        ):
+        elif error.code == Code.TIMEOUT or (error.code, error.reason) == _WRITE_TIMED_OUT:
             self._counts[result.tool] += 1
             if self._counts[result.tool] % _TIMEOUTS_TO_ESCALATE == 0:
                 return self._counts[result.tool]

@@ -46,30 +46,21 @@ class Switches:
         await asyncio.shield(self._reading)
 
     def refresh_blocking(self) -> None:
-        started = time.monotonic()
+        started, database = time.monotonic(), self._database
         try:
-            self._take(
-                self._database.read_blocking(_read)
-                if self._database.exists
-                else (self.withheld, False),
-                started,
-            )
+            self._take(database.read_blocking(_read) if database.exists else None, started)
         except StoreError as error:
             self._keep(error)
 
     async def _refresh(self) -> None:
-        started = time.monotonic()
+        started, database = time.monotonic(), self._database
         try:
-            self._take(
-                await self._database.read(_read)
-                if self._database.exists
-                else (self.withheld, False),
-                started,
-            )
+            self._take(await database.read(_read) if database.exists else None, started)
         except StoreError as error:
             self._keep(error)
 
-    def _take(self, reading: tuple[Withheld, bool], started: float) -> None:
+    def _take(self, reading: tuple[Withheld, bool] | None, started: float) -> None:
+        reading = reading or (self.withheld, False)
         if reading[0] != self.withheld:
             self.withheld = reading[0]
         self.has_tokens, self._fresh_until = reading[1], started + FRESH_SECONDS

@@ -143,11 +143,11 @@ class App:
                 "This server is stopping. Nothing ran.",
                 {"Retry-After": "1", "Connection": "close"},
             )
-        pipeline, caller = self._project.pipeline, bearer or self._caller
+        caller = bearer or self._caller
         if path == "/mcp":
             if self._lists_tools and direct.may_be_direct(scope, headers):
                 body = await self._body(receive)
-                if plain := direct.direct_call(body, headers, pipeline, caller):
+                if plain := direct.direct_call(body, headers, self._project.pipeline, caller):
                     await direct.send_reply(self._start(plain.reply()), receive, send)
                     return None
                 receive = _replaying(body, receive)
@@ -162,7 +162,9 @@ class App:
         if scope["method"] != "POST":
             return Response(status_code=405, headers={"Allow": "POST"})
         body, name = await self._body(receive), path.removeprefix("/tools/")
-        return await self._start(rest.call_tool(pipeline, name, body, headers, caller))
+        return await self._start(
+            rest.call_tool(self._project.pipeline, name, body, headers, caller)
+        )
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         call = asyncio.create_task(work)

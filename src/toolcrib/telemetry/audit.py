@@ -13,7 +13,7 @@ from toolcrib.core.result import Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json, well_formed
 from toolcrib.store import chain
-from toolcrib.store.database import Database, Transaction
+from toolcrib.store.database import Database, Transaction, storable
 from toolcrib.telemetry.masking import SecretMasker
 from toolcrib.telemetry.redaction import needs_redaction, redact
 from toolcrib.telemetry.trail import Trail, new_request_id
@@ -156,7 +156,7 @@ class AuditLog:
 
     def _label(self, text: str) -> str:
         """Make a name that the caller chose fit to store."""
-        return well_formed(self._masker.text(text)[:_LONGEST_LABEL]).replace("\0", "\ufffd")
+        return storable(self._masker.text(text)[:_LONGEST_LABEL])
 
 
 def _entry(record: dict[str, Any], payload: str) -> Entry:
