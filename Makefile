@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start hundreds of Python processes, and without this each compiles toolcrib anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo node test lint format bench package lock
+.PHONY: demo node test lint format bench soak package lock
 
 demo: .venv/runtime-installed
 	$(BIN)/python examples/demo.py
@@ -23,6 +23,10 @@ format: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python benchmarks/run.py
+
+# Options go in SOAK, as in: make soak SOAK="--seed 2 --seconds 600"
+soak: .venv/dev-installed
+	PYTHONPATH=tests:benchmarks $(BIN)/python -m soak $(SOAK)
 
 # Real MCP servers and the conformance suite. Without them, their tests skip.
 node:
