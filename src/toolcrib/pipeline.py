@@ -11,7 +11,7 @@ from toolcrib.catalog import Catalog
 from toolcrib.core.call import Call, Caller
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.errors import CallError, Code, StoreError
-from toolcrib.core.result import Result
+from toolcrib.core.result import AUDIT_INCOMPLETE, Result
 from toolcrib.core.runs import Run
 from toolcrib.core.tool import Handler, Tool
 from toolcrib.guards import approvals, idempotency, refusals, retries, sizes
@@ -183,7 +183,7 @@ class Pipeline:
         except StoreError as failure:
             logger.error("Call %s could not be recorded: %s", result.request_id, failure)
             if writes.may_have_happened:
-                trail.flag("audit_incomplete")  # its intent is on record, and the caller must know
+                trail.flag(AUDIT_INCOMPLETE)  # its intent is on record, and the caller must know
             else:
                 output, error = None, refusals.audit_unavailable(failure)
             result = make_result(trail, output, error, logs, self._screen)

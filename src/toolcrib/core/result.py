@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+AUDIT_INCOMPLETE = "audit_incomplete"
+"""The flag of a write whose end could not be recorded."""
+
 _ONLY_WHEN_SET = ("retry_after_ms", "approval_id", "fix")
 
 

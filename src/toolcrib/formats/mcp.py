@@ -8,7 +8,7 @@ from typing import Any
 
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.content import CONTENT_FLAG
-from toolcrib.core.result import Failure, Result
+from toolcrib.core.result import AUDIT_INCOMPLETE, Failure, Result
 from toolcrib.core.tool import Tool
 from toolcrib.core.values import to_json
 from toolcrib.formats.provider import caveats, error_text
@@ -40,6 +40,8 @@ def call_result(result: Result, tool: Tool | None, *, objects_only: bool) -> dic
     }
     if result.replayed:
         reply["_meta"]["toolcrib/replayed"] = True
+    if AUDIT_INCOMPLETE in result.flags:
+        reply["_meta"]["toolcrib/audit-incomplete"] = True
     if result.error is not None:
         return reply | error_result(result.error, result.output)
     output = result.output
