@@ -57,6 +57,11 @@ class _Transaction:
         return self._owners.is_alive(name)
 
 
+def _log_failure(abandoned: asyncio.Future[Any]) -> None:
+    if not abandoned.cancelled() and isinstance(error := abandoned.exception(), StoreError):
+        logger.error("A cancelled call could not write to the state: %s", error)
+
+
 class SqliteDatabase:
     def __init__(self, path: Path | None) -> None:
         """Nothing is created before the first write. With no path, state is kept in memory."""
@@ -97,7 +102,12 @@ class SqliteDatabase:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         queued = self._thread.submit(self._write_patiently, work, durable, deadline)
         self._last_queued = queued
-        return await asyncio.shield(asyncio.wrap_future(queued))
+        outcome = asyncio.wrap_future(queued)
+        try:
+            return await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            outcome.add_done_callback(_log_failure)
+            raise
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         if self.path is None:
