@@ -77,6 +77,7 @@ async def soak(options, fleet, backend, mock, report):
         "no write is repeated or misreported", checks.writes_happened_once(attempts, backend)
     )
     report.check("every answer has its record", checks.answers_are_recorded(attempts, project))
+    report.check("no call hangs", checks.patient_clients_are_answered(attempts))
     report.check("the state and its chains verify", checks.state_is_sound(project))
     report.check("the secret is kept", leaks or checks.secret_is_kept(attempts, fleet, mock))
     report.check("no log shows a crash", checks.logs_show_no_crash(fleet))

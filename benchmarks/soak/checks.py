@@ -6,11 +6,12 @@ import time
 from collections import defaultdict
 
 from .backend import SLOTS, UPSTREAM_SLOTS
+from .clients import PATIENCE_SECONDS
 from .fleet import usage
 from .load import MIX, WORKFLOW, WRITE_PATHS
 from .project import ENVIRONMENT, SECRET
 
-_SAYS_UNRECORDED = ("audit_incomplete", "could not be recorded")
+_SAYS_UNRECORDED = ("audit_incomplete", "audit-incomplete", "could not be recorded")
 _PROMISES_NO_WRITE = {"OVERLOADED", "DEPENDENCY_DOWN", "TIMEOUT", "RATE_LIMITED"}
 # Pools of threads and of connections fill up to the number of slots, and may stay so.
 _ALLOWANCE = {"threads": SLOTS, "descriptors": SLOTS}
@@ -95,6 +96,10 @@ def answers_are_recorded(attempts, project):
             yield f"an answer has the record {statuses.get(attempt.request_id)}: {attempt}"
         elif attempt.code == "ok" and attempt.request_id not in intents:
             yield f"a write has not even its intent on record: {attempt}"
+
+
+def patient_clients_are_answered(attempts):
+    return [f"no answer in {PATIENCE_SECONDS} s: {a}" for a in attempts if a.code == "(gave up)"]
 
 
 def state_is_sound(project):

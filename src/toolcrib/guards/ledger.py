@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
 from toolcrib.core.call import StepOf
 from toolcrib.core.capabilities import Effect
 from toolcrib.core.contract import Rate
-from toolcrib.core.errors import CallError, Code
+from toolcrib.core.errors import CallError, Code, StoreError
 from toolcrib.core.result import Result
 from toolcrib.core.runs import BORROWED, Run
 from toolcrib.core.tool import Tool
@@ -31,6 +32,8 @@ class Ledger:
         self._database = database
         self._audit = audit
         self._running: dict[str, asyncio.Event] = {}
+        self._overdue: dict[str, Callable[[Transaction], None]] = {}
+        """How to end each call whose claim may still be held, because the state was away."""
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     def turn_of(self, claim: Claim) -> asyncio.Lock:
@@ -58,6 +61,9 @@ class Ledger:
                 return None
             if earlier["state"] != RUNNING or earlier["fingerprint"] != claim.fingerprint:
                 return earlier
+            if earlier["holder"] in self._overdue:
+                await self._end_late(earlier["holder"])
+                continue
             # A call in this process says when it ends; one in another must be polled.
             ended = self._running.get(earlier["holder"]) or asyncio.Event()
             with contextlib.suppress(TimeoutError):
@@ -129,18 +135,39 @@ class Ledger:
             is_kept, why_unknown = run.is_over and (is_kept or run.is_resumed), None
         stored = idempotency.stored_form(result) if ended and is_kept else None
 
-        def settle(transaction: Transaction) -> None:
+        def settle(transaction: Transaction, *, with_record: bool = True) -> None:
             claims.settle(transaction, trail.request_id, stored, why_unknown)
             if step and result.ok:
                 _record_step(transaction, step, result)
             _leave_run(transaction, trail, result)
-            record(transaction)
+            if with_record:
+                record(transaction)
+
+        def settle_late(transaction: Transaction) -> None:
+            if claims.is_held(transaction, trail.request_id):
+                # Unless it wrote, its caller was given a refusal in place of this result.
+                settle(transaction, with_record=writes.may_have_happened)
 
         try:
             return await self._database.write(settle, begun_at=begun_at)
+        except (StoreError, asyncio.CancelledError):  # once cancelled, it hears of no failure
+            if ended is not None and begun_at is not None:
+                self._overdue[trail.request_id] = settle_late
+            raise
         finally:
             if ended is not None:
                 ended.set()
+
+    async def catch_up(self) -> None:
+        """End the calls that could not be ended, or repeats would wait out their leases."""
+        for request_id in list(self._overdue):
+            with contextlib.suppress(StoreError):
+                await self._end_late(request_id)
+
+    async def _end_late(self, request_id: str) -> None:
+        if settle := self._overdue.get(request_id):
+            await self._database.write(settle)
+            self._overdue.pop(request_id, None)
 
 
 def _unfinished_run(transaction: Transaction, trail: Trail) -> Row | None:

@@ -92,6 +92,7 @@ class Upkeep:
         duties = [
             self._follow_switches,
             self._check_alerts,
+            self._catch_up,
             self._tend_upstreams,
             self._reload,
             *([self._watch] if self._watches else []),
@@ -116,6 +117,10 @@ class Upkeep:
     async def _check_alerts(self) -> None:
         await asyncio.sleep(1)
         await self._alerts.check()
+
+    async def _catch_up(self) -> None:
+        await asyncio.sleep(1)
+        await self._project.services.ledger.catch_up()
 
     async def _tend_upstreams(self) -> None:
         """Start the eager ones, and again if they end; and see whether a changed tool is back."""

@@ -87,6 +87,12 @@ def settle(
         finish(transaction, row["id"], result, None)
 
 
+def is_held(transaction: Transaction, holder: str) -> bool:
+    """False once it is settled or its lease has ended, when others may have acted on it."""
+    row = _locked(transaction, "claim_by_holder", {"holder": holder})
+    return row is not None and row["state"] == RUNNING and transaction.now() <= row["lease_until"]
+
+
 def finish(transaction: Transaction, claim_id: str, result: str | None, reason: str | None) -> None:
     values = {"id": claim_id, "result": result, "reason": reason, "now": transaction.now()}
     if not transaction.run("finish_claim", values):
