@@ -85,12 +85,19 @@ async def soak(options, fleet, backend, mock, report):
     print(f"\ncalls    {len(attempts)}: {_tally(Counter(each.code for each in attempts))}")
     print(f"writes   {backend.writes.total()} reached the mock")
     print(f"faults   {_tally(faults.struck)}; bad replies: {_tally(backend.troubled)}")
+    print(f"state    {_tally(_state_errors(fleet))}")
     if missed := {f.__name__ for lane in faults.lanes for f in lane} - set(faults.struck):
         print(f"missed   {', '.join(sorted(missed))}: run for longer")
     print("usage    " + ", ".join(f"{kind} {before[kind]} to {after[kind]}" for kind in before))
     if report.has_failed:
         kept = {"calls": [*map(vars, attempts)], "logs": [server.log for server in fleet.ever]}
         project.write("evidence.json", json.dumps(kept, indent=1).encode())
+
+
+def _state_errors(fleet):
+    """Shows that the faults of the state were felt."""
+    messages = [entry.get("message", "") for server in fleet.ever for entry in server.log]
+    return Counter(each.rpartition(": ")[2] for each in messages if "not be recorded" in each)
 
 
 def _tally(counts):

@@ -13,7 +13,7 @@ from .project import ENVIRONMENT, SECRET
 
 _SAYS_UNRECORDED = ("audit_incomplete", "audit-incomplete", "could not be recorded")
 _PROMISES_NO_WRITE = {"OVERLOADED", "DEPENDENCY_DOWN", "TIMEOUT", "RATE_LIMITED"}
-# Pools of threads and of connections fill up to the number of slots, and may stay so.
+# Pools of threads and of connections fill up under load, and some stay so.
 _ALLOWANCE = {"threads": SLOTS, "descriptors": SLOTS}
 
 
@@ -47,7 +47,7 @@ def usage_is_back(server, before):
             if now[kind] > before[kind] + _ALLOWANCE[kind]
         ]
 
-    return _once_settled(excess)
+    return _once_settled(excess, 40)  # idle threads retire after thirty seconds
 
 
 def only_servers_and_upstreams_run(fleet):

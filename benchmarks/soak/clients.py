@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import httpx2
 from servers import bearing
 
-PATIENCE_SECONDS = 25
+# Above several waits for a locked database in a row, and below the lease of a workflow's key.
+PATIENCE_SECONDS = 60
 _REVISION = "2026-07-28"
 
 

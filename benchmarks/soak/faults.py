@@ -45,9 +45,10 @@ class Faults:
         self._fleet.servers[index] = self._fleet.start()
 
     def full_disk(self, dice):
-        """No file may be written past a limit: at all, or from some way into the log's pages."""
-        limit = dice.choice((0, self._wal_bytes() + 10_000))
-        self._limit_files(limit)
+        """The log is emptied and may then grow only a little, so it fills in mid-transaction."""
+        with self._database() as database:
+            eventually(lambda: self._lock_with_empty_log(database))
+            self._limit_files(dice.randrange(300_000))
         time.sleep(dice.uniform(2, 3))
         self._limit_files(resource.RLIM_INFINITY)
 
@@ -131,6 +132,7 @@ class Faults:
         with self._state.open("r+b", buffering=0) as file:
             with self._database() as database:
                 offset = (page - 1) * database.execute("PRAGMA page_size").fetchone()[0]
+                # A newer copy of the page in the log would hide the damage.
                 eventually(lambda: self._lock_with_empty_log(database))
                 good = os.pread(file.fileno(), len(_RUBBISH), offset)
                 os.pwrite(file.fileno(), _RUBBISH, offset)
@@ -139,7 +141,6 @@ class Faults:
                 os.pwrite(file.fileno(), good, offset)
 
     def _lock_with_empty_log(self, database):
-        """A newer copy of the page in the log would hide the damage."""
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         database.execute("BEGIN IMMEDIATE")
         if self._wal_bytes():

@@ -24,7 +24,8 @@ async def run(clients, fleet, seed, seconds, rate):
 
     async def call(pause, index, *details):
         await asyncio.sleep(pause)
-        await clients.call(fleet.servers[index], *details)
+        is_up = fleet.servers[index].process.returncode is None  # as a load balancer would know
+        await clients.call(fleet.servers[index if is_up else 0], *details)
 
     async with asyncio.TaskGroup() as calls:
         due, number = 0.0, 0

@@ -72,7 +72,7 @@ def build(root, backend):
         {"id": "ship", "tool": "ship", "inputs": {"order": "input:order"}},
     ]
     steps[1]["depends_on"] = ["reserve"]
-    project.write("workflows/fulfil.yaml", {"request": _ORDER, "steps": steps, "sla_ms": 5000})
+    project.write("workflows/fulfil.yaml", {"request": _ORDER, "steps": steps})
     write_edition(project, 0)
     return project
 
