@@ -187,7 +187,8 @@ class Pipeline:
             else:
                 output, error = None, refusals.audit_unavailable(failure)
             result = make_result(trail, output, error, logs, self._screen)
-        announce(invocation, result, self._services.timeouts)
+        finally:  # if it is cancelled here, its record is still written
+            announce(invocation, result, self._services.timeouts)
         return result
 
 

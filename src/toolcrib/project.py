@@ -252,6 +252,7 @@ class Project:
     async def aclose(self) -> None:
         try:
             await self.services.in_flight.drained()
+            await self.services.ledger.catch_up()
             await self.services.housekeeping.finish()
             await self.services.events.drained(5)
             await asyncio.gather(*self._retiring, self._edition.aclose())

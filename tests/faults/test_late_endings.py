@@ -1,7 +1,11 @@
 """A write whose end could not be stored does not hold its key once the state is back."""
 
+import asyncio
+
 from outages import ORDER, fail_during_the_write, mend
 from servers import eventually, served
+
+from toolcrib import tool
 
 KEYED = {"key": ["order"]}
 
@@ -52,3 +56,33 @@ def test_nothing_is_stored_after_the_lease(api, mock):
         mend(project)
         assert runtime.call_sync("t", ORDER).error.code == "OUTCOME_UNKNOWN"
     assert len(mock.requests) == 1
+
+
+def test_closing_stores_the_result(api, mock):
+    project = api(idempotency=KEYED)
+    fail_during_the_write(project, mock)
+    with project.open() as runtime:
+        runtime.call_sync("t", ORDER)
+        mend(project)
+    assert project.call("t", ORDER).replayed
+
+
+async def test_a_call_that_is_cancelled_while_its_record_waits_is_still_announced(project):
+    has_run, events = asyncio.Event(), []
+
+    @tool(effect="read")
+    async def quick() -> None:
+        has_run.set()
+
+    async with project.open(tools=[quick]) as runtime:
+        await runtime.call("quick")
+        has_run.clear()
+        runtime.subscribe("tool.*", events.append)
+        with project.database() as database:
+            database.execute("BEGIN IMMEDIATE")
+            call = asyncio.create_task(runtime.call("quick"))
+            await has_run.wait()
+            call.cancel()
+            await asyncio.wait([call])
+    assert [event.name for event in events] == ["tool.completed"]
+    assert statuses(project) == ["ok", "ok"]

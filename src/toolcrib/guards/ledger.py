@@ -160,8 +160,8 @@ class Ledger:
 
     async def catch_up(self) -> None:
         """End the calls that could not be ended, or repeats would wait out their leases."""
-        for request_id in list(self._overdue):
-            with contextlib.suppress(StoreError):
+        with contextlib.suppress(StoreError):
+            for request_id in list(self._overdue):
                 await self._end_late(request_id)
 
     async def _end_late(self, request_id: str) -> None:
