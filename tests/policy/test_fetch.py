@@ -190,6 +190,13 @@ def test_the_open_network_needs_a_grant(project, mock):
     assert project.call("star", {"url": mock.url}).error.reason == "private_address"
 
 
+@pytest.mark.parametrize("star", ["*", " * "])
+def test_a_use_of_the_open_network_is_recorded_as_one(project, mock, star):
+    project.add(fetcher("t", hosts=[star])).configure(grant(mock.host) + "open_network = true")
+    assert project.call("t", {"url": mock.url}).ok
+    assert "open_network" in [each["reason"] for each in project.audit()[-1]["decisions"]]
+
+
 def test_a_name_is_resolved_once_and_that_address_is_dialled(project, mock, dns):
     answers = iter([["127.0.0.1"], ["127.0.0.2"]])
     dns["api.test"] = lambda: next(answers)

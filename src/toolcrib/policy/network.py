@@ -64,7 +64,9 @@ def decide_url(url: Url, reach: NetworkReach) -> Decision:
     if reach.mode is NetworkMode.ALLOWLIST and declaration is None:
         why = "the tool does not declare that host"
         return refuse("host_not_declared", "declared hosts", why, declare)
-    wants_open = reach.mode is NetworkMode.OPEN or any(p.written == "*" for p in reach.declared)
+    wants_open = reach.mode is NetworkMode.OPEN or any(
+        p.written.strip() == "*" for p in reach.declared
+    )
     if wants_open and not reach.is_open_granted:
         fix = grant_advice(reach.tool, "open_network", True)
         return refuse("open_network_not_granted", "grants", "the open network is not granted", fix)
