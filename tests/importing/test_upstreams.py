@@ -227,6 +227,15 @@ def test_a_confined_upstream(project):
     assert project.audit()[-1]["confinement"]["level"] in ("bubblewrap", "landlock")
 
 
+def test_importing_says_why_an_upstream_cannot_be_confined(project):
+    project.configure(
+        "[policy]\nconfinement = 'bubblewrap'\n" + table(project, keys="confine = {}")
+    )
+    done = project.cli("import", "mcp", "up", env={"PATH": str(project.root)})
+    assert 'confinement is "bubblewrap" under [policy], but' in " ".join(done.stderr.split())
+    assert (done.code != 0, seen(project)) == (True, [])
+
+
 @pytest.mark.parametrize("sign_in", ["headers", "oauth"])
 def test_an_upstream_at_a_url(project, tmp_path, mock, monkeypatch, sign_in):
     far = ProjectFolder(tmp_path / "far").contract(

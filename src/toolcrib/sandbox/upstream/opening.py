@@ -43,22 +43,24 @@ class UpstreamOpener:
             if upstream.cwd is None and workspace is not None:
                 workspace.mkdir(parents=True, exist_ok=True)
             return Launch(argv, env, upstream.cwd or workspace, is_bare=True)
-        level, own = choose(self.settings.policy.confinement).confinement.level, self.own_files()
-        if level == "none":
+        choice = choose(self.settings.policy.confinement)
+        level = choice.confinement.level
+        if choice.fault or level == "none":
             raise ValueError(
-                "It is to be confined, which this machine cannot do. See: toolcrib doctor"
+                choice.fault
+                or "It is to be confined, which this machine cannot do. See: toolcrib doctor"
             )
-        has_network = confine.network and self.settings.policy.network.egress != "off"
+        own = self.own_files()
         boundary = Boundary(
-            self.settings.root,
-            workspace,
-            None,
-            confine.read,
-            confine.write,
-            confine.paths,
-            has_network,
-            own.hidden,
-            own.unwritable,
+            project=self.settings.root,
+            workspace=workspace,
+            stand_in=None,
+            can_read=confine.read,
+            can_write=confine.write,
+            paths=confine.paths,
+            has_network=confine.network and self.settings.policy.network.egress != "off",
+            hidden=own.hidden,
+            unwritable=own.unwritable,
         )
         return Launch(argv, env, upstream.cwd, level, boundary)
 
