@@ -15,7 +15,7 @@ from typing import Any
 from toolcrib.core.errors import CallError, Code, over_limit
 from toolcrib.core.limits import MIB
 from toolcrib.sandbox.javascript.helpers import MODULES
-from toolcrib.sandbox.javascript.session import JsonText, ScriptError, Session
+from toolcrib.sandbox.javascript.session import ScriptError, Session
 
 logger = logging.getLogger("toolcrib")
 
@@ -87,7 +87,7 @@ def _encode(value: Any) -> bytes:
             return b"s" + value.encode()
         except UnicodeEncodeError:
             return b"j" + json.dumps(value).encode()  # only an escape can carry a lone surrogate
-    text = value.text if isinstance(value, JsonText) else json.dumps(value, allow_nan=False)
+    text = json.dumps(value, allow_nan=False)
     return (b"n" if _LONG_DIGITS.search(text) else b"j") + text.encode()
 
 

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from concurrent.futures import CancelledError, Future
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from toolcrib.core.context import HandlerContext
@@ -20,13 +19,6 @@ class ScriptError(Exception):
     def __init__(self, name: str, message: str) -> None:
         super().__init__(message)
         self.name = name
-
-
-@dataclass(frozen=True, slots=True)
-class JsonText:
-    """A helper's answer that is JSON already, for the guest to parse."""
-
-    text: str
 
 
 class Session:

@@ -2,6 +2,7 @@
 
 import binascii
 
+from toolcrib.core.values import well_formed
 from toolcrib.sandbox.javascript.session import ScriptError
 
 
@@ -9,9 +10,7 @@ def text_of(value: object, what: str = "The argument") -> str:
     """`value` as text that UTF-8 can carry: lone surrogates become U+FFFD."""
     if not isinstance(value, str):
         raise ScriptError("TypeError", f"{what} must be a string.")
-    if value.isascii():
-        return value
-    return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return well_formed(value)
 
 
 def document_of(value: object) -> str:

@@ -62,6 +62,12 @@ function define(target, members) {
   return target;
 }
 
+// Negative numbers are bytes as Java has them.
+const isByte = (value) => Number.isInteger(value) && value >= -128 && value <= 255;
+const bytesInView = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+
+const PROMISE_METHODS = ["then", "catch", "finally"];
+
 // Tools written for synchronous helpers use `value` as it is, and tools written for the web call
 // `then` on it. This serves both; `plain` gives the same value without the promise's methods.
 function alsoPromise(value, plain) {
@@ -71,6 +77,19 @@ function alsoPromise(value, plain) {
     catch: (onError) => settled().catch(onError),
     finally: (onEither) => settled().finally(onEither),
   });
+}
+
+// The same for a primitive, whose prototype gets the methods. `await` never looks for `then` on a
+// primitive, so only explicit chains see them.
+function primitiveAlsoPromise(value) {
+  for (const method of PROMISE_METHODS) {
+    define(Object.getPrototypeOf(value), {
+      [method](...handlers) {
+        return Promise.resolve(this.valueOf())[method](...handlers);
+      },
+    });
+  }
+  return value;
 }
 
 define(globalThis, { safety });

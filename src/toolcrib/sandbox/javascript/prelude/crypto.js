@@ -20,14 +20,9 @@ function requireHmac(algorithm) {
   if (nameOf(algorithm) !== "HMAC") unsupported(`The algorithm ${nameOf(algorithm)}`, "use HMAC");
 }
 
-// Negative numbers are bytes as Java has them.
-const isByte = (value) => Number.isInteger(value) && value >= -128 && value <= 255;
-
 function base64Of(data) {
   if (typeof data === "string") return new TextEncoder().encode(data).toBase64();
-  if (ArrayBuffer.isView(data)) {
-    return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).toBase64();
-  }
+  if (ArrayBuffer.isView(data)) return bytesInView(data).toBase64();
   if (data instanceof ArrayBuffer || (Array.isArray(data) && data.every(isByte))) {
     return new Uint8Array(data).toBase64();
   }
@@ -60,19 +55,6 @@ for (const name of Object.getOwnPropertyNames(globalThis)) {
   });
   define(view.prototype, { constructor: view });
   define(globalThis, { [name]: view });
-}
-
-// Every object is truthy, so a verdict must be a plain boolean. Lending booleans the methods of a
-// promise keeps `verify(...).then(...)` working; `await` never looks for them on a primitive.
-function verdict(isValid) {
-  for (const method of ["then", "catch", "finally"]) {
-    define(Boolean.prototype, {
-      [method](...handlers) {
-        return Promise.resolve(this.valueOf())[method](...handlers);
-      },
-    });
-  }
-  return isValid;
 }
 
 function secretOf(algorithm, key) {
@@ -115,7 +97,9 @@ const subtle = {
 
   verify(algorithm, key, signature, data) {
     const secret = secretOf(algorithm, key);
-    return verdict(host("crypto.verify", ...secret, base64Of(data), base64Of(signature)));
+    const isValid = host("crypto.verify", ...secret, base64Of(data), base64Of(signature));
+    // Every object is truthy, so a verdict must be a plain boolean.
+    return primitiveAlsoPromise(isValid);
   },
 };
 
@@ -138,7 +122,7 @@ const crypto = {
       const message = `getRandomValues fills at most ${MOST_RANDOM_ELEMENTS} elements at a time.`;
       throw new DOMException(message, "QuotaExceededError");
     }
-    const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+    const bytes = bytesInView(array);
     bytes.setFromBase64(host("crypto.random", bytes.length));
     return array;
   },

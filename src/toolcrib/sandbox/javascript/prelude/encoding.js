@@ -33,13 +33,10 @@ class TextEncoder {
 }
 
 function bytesOf(input) {
-  if (ArrayBuffer.isView(input)) {
-    return new Uint8Array(input.buffer, input.byteOffset, input.byteLength);
-  }
+  if (ArrayBuffer.isView(input)) return bytesInView(input);
   if (input instanceof ArrayBuffer || input instanceof SharedArrayBuffer) {
     return new Uint8Array(input);
   }
-  const isByte = (value) => Number.isInteger(value) && value >= -128 && value <= 255;
   if (Array.isArray(input) && input.every(isByte)) return new Uint8Array(input);
   throw new TypeError("decode needs an ArrayBuffer, a typed array or an array of bytes.");
 }

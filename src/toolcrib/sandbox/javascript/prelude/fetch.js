@@ -14,7 +14,7 @@ function failed(error) {
   return new Proxy(marker, {
     get(_target, key) {
       unseenFailures.delete(marker);
-      if (!["then", "catch", "finally"].includes(key)) throw error;
+      if (!PROMISE_METHODS.includes(key)) throw error;
       return (...handlers) => Promise.reject(error)[key](...handlers);
     },
   });
@@ -22,21 +22,10 @@ function failed(error) {
 
 function settled(value) {
   if (value === null || !chainsPromises()) return value;
-  if (typeof value !== "object") {
-    // `await` never looks for `then` on a primitive, so only explicit chains see this.
-    for (const method of ["then", "catch", "finally"]) {
-      define(Object.getPrototypeOf(value), {
-        [method](...handlers) {
-          return Promise.resolve(this.valueOf())[method](...handlers);
-        },
-      });
-    }
-    return value;
-  }
-  const methods = ["then", "catch", "finally"];
-  if (methods.some((name) => Object.hasOwn(value, name))) return value;
+  if (typeof value !== "object") return primitiveAlsoPromise(value);
+  if (PROMISE_METHODS.some((name) => Object.hasOwn(value, name))) return value;
   return alsoPromise(value, () => {
-    for (const name of methods) delete value[name];
+    for (const name of PROMISE_METHODS) delete value[name];
     return value;
   });
 }
@@ -66,9 +55,7 @@ function bodyOf(body, headers) {
     }
     return { text: `${body}` };
   }
-  if (ArrayBuffer.isView(body)) {
-    return { bytes: new Uint8Array(body.buffer, body.byteOffset, body.byteLength).toBase64() };
-  }
+  if (ArrayBuffer.isView(body)) return { bytes: bytesInView(body).toBase64() };
   if (body instanceof ArrayBuffer || (Array.isArray(body) && body.every(Number.isInteger))) {
     return { bytes: new Uint8Array(body).toBase64() };
   }
