@@ -134,12 +134,13 @@ class GuardedFiles:
         with self._failures(path), contextlib.suppress(FileNotFoundError):
             with self._parent(target) as folder:
                 status = folder.status(target.name)
-                if status is not None and not stat.S_ISLNK(status.st_mode):
+                if status is None:
+                    return False
+                if not stat.S_ISLNK(status.st_mode):
                     require_regular(status)
-                if status is not None:
-                    with self._changing(target, path):
-                        folder.remove(target.name)
-            return status is not None
+                with self._changing(target, path):
+                    folder.remove(target.name)
+            return True
         return False
 
     def delete_folder(self, path: str) -> int:

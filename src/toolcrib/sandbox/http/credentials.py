@@ -114,10 +114,8 @@ def attach(
     """With no value, a mask stands in its place."""
     value, settings = _MASKED if value is None else value.strip(), credential.settings
     if credential.scheme != "api_key":
-        name, value = (
-            "authorization",
-            f"{'Basic' if credential.scheme == 'basic' else 'Bearer'} {value}",
-        )
+        scheme = "Basic" if credential.scheme == "basic" else "Bearer"
+        name, value = "authorization", f"{scheme} {value}"
     elif "query" in settings:
         pair = urllib.parse.urlencode({expand(settings["query"]): value}, safe="*")
         added = f"{'&' if '?' in url.target else '?'}{pair}"
@@ -128,9 +126,9 @@ def attach(
 
 
 def _place(credential: Credential) -> tuple[str, str]:
-    settings = (
-        credential.settings if credential.scheme == "api_key" else {"header": "authorization"}
-    )
+    if credential.scheme != "api_key":
+        return "header", "authorization"
+    settings = credential.settings
     if "query" in settings:
         return "query", settings["query"]
     return "header", settings.get("header", "x-api-key").lower()

@@ -52,15 +52,7 @@ async def send(
         previous, url = url, parse(response.headers["location"], url.href)
         request = _redirected(request, response.status, url.origin == previous.origin)
     message = f"A request to {url.origin} was refused: it came after {_MOST_REDIRECTS} redirects."
-    refusal = Decision(
-        False,
-        "network",
-        "too_many_redirects",
-        url.origin,
-        "redirects",
-        message,
-        "Use the final URL.",
-    )
+    refusal = _redirect_refusal("too_many_redirects", url, message)
     call.note(refusal)
     raise refusal.refusal()
 
@@ -90,17 +82,7 @@ async def _check(
     )
     if previous is not None and (previous.scheme, url.scheme) == ("https", "http"):
         message = "A redirect from https to plain http is never followed."
-        enforce(
-            Decision(
-                False,
-                "network",
-                "redirect_downgrade",
-                url.origin,
-                "redirects",
-                message,
-                "Use the final URL.",
-            )
-        )
+        enforce(_redirect_refusal("redirect_downgrade", url, message))
     if url.scheme not in ("https", "http"):  # others are listed for the sake of processes
         raise invalid_request("its URL is neither https nor http")
     if url.has_credentials:
@@ -109,6 +91,12 @@ async def _check(
     for address in addresses:
         enforce(decide_address(url, address, reach))
     return addresses
+
+
+def _redirect_refusal(reason: str, url: Url, message: str) -> Decision:
+    return Decision(
+        False, "network", reason, url.origin, "redirects", message, "Use the final URL."
+    )
 
 
 def parse(text: str, base: str | None = None) -> Url:

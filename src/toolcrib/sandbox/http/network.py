@@ -21,6 +21,7 @@ from toolcrib.sandbox.http.transport import Hop, account_for_reply, is_redirect
 
 _CONNECT_SECONDS = 5.0
 _RESOLVER_THREADS = 32
+_READABLE_CODINGS = frozenset(("gzip", "deflate", "identity", "", "utf-8", "none"))
 _FAILURES = (
     *(httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.ProxyError),
     *(httpcore2.TimeoutException, httpx2.DecodingError, OSError),
@@ -114,14 +115,7 @@ async def _exchange(
 async def _read(reply: httpcore2.Response, hop: Hop) -> bytes:
     """Counted after decompression, which yields at most 1 MiB at a time."""
     codings = httpx2.Headers(reply.headers).get_list("content-encoding", split_commas=True)
-    if {coding.lower() for coding in codings} - {
-        "gzip",
-        "deflate",
-        "identity",
-        "",
-        "utf-8",
-        "none",
-    }:
+    if {coding.lower() for coding in codings} - _READABLE_CODINGS:
         message = f"{hop.url.origin} compressed its reply in a way that was not asked for."
         raise CallError(
             Code.TOOL_ERROR, "unsupported_encoding", message, fix="Only gzip and deflate are read."

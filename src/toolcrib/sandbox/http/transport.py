@@ -10,30 +10,7 @@ from toolcrib.core.limits import Limits
 from toolcrib.core.writes import Writes
 
 # With these, a server says that it did not act on the request.
-_DECLINED = frozenset(
-    (
-        307,
-        308,
-        400,
-        401,
-        402,
-        403,
-        404,
-        405,
-        406,
-        409,
-        410,
-        411,
-        412,
-        413,
-        414,
-        415,
-        422,
-        428,
-        429,
-        431,
-    )
-)
+_DECLINED = frozenset((307, 308, *range(400, 407), *range(409, 416), 422, 428, 429, 431))
 
 
 @dataclass(frozen=True, slots=True)

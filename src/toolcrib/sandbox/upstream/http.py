@@ -69,11 +69,8 @@ async def url_transport(
     expand: Callable[[str], str],
     conceal: Callable[[str], None],
 ) -> AsyncIterator[Any]:
-    url, policy, most = (
-        expand(upstream.url or ""),
-        settings.policy.network,
-        settings.limits.max_response_bytes,
-    )
+    url = expand(upstream.url or "")
+    policy, most = settings.policy.network, settings.limits.max_response_bytes
     place = Url.parse(url)
     is_listed = policy.allow_hosts is None or any(
         p.matches(place.host, place.port) for p in policy.allow_hosts
@@ -83,7 +80,7 @@ async def url_transport(
             Code.PERMISSION_DENIED, "network_denied", "[policy.network] does not allow its URL."
         )
 
-    async def cap(response: httpx2.Response) -> None:
+    async def check_reply(response: httpx2.Response) -> None:
         if response.headers.get("content-encoding", "identity") != "identity":
             raise httpx2.ReadError("The reply is compressed, which was not asked for.")
         if (
@@ -107,7 +104,7 @@ async def url_transport(
         client.timeout = httpx2.Timeout(None, connect=10)  # each call has a deadline of its own
         client.headers["accept-encoding"] = "identity"
         client.cookies.jar.set_policy(http.cookiejar.DefaultCookiePolicy(allowed_domains=[]))
-        client.event_hooks = {"response": [cap]}
+        client.event_hooks = {"response": [check_reply]}
         async with streamable_http_client(
             url, http_client=client, max_sse_event_size=most, keep_open_on_network_error=True
         ) as streams:

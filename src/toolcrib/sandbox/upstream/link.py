@@ -179,10 +179,8 @@ class Link:
             if not (cursor := page.next_cursor) or len(found) > _MOST_TOOLS:
                 break
         if found != self.definitions:
-            self.definitions, self.digests = (
-                found,
-                {name: digest(canonical(each)) for name, each in found.items()},
-            )
+            self.digests = {name: digest(canonical(each)) for name, each in found.items()}
+            self.definitions = found
         if announced == self._announcements:  # else this listing may be older than the change
             self._listed_until = time.monotonic() + _LISTING_SECONDS
         await self._on_listing(self)

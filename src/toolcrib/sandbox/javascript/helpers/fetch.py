@@ -14,16 +14,11 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 def send(session: Session, url: object, options: dict[str, Any]) -> dict[str, Any]:
     start, length = _count(options, "startIndex"), _count(options, "maxLength")
-    text, data = options.get("text"), options.get("bytes")
     request = HttpRequest(
         method=text_of(options["method"], "The method"),
         url=text_of(url, "The URL"),
         headers={text_of(name): text_of(value) for name, value in options["headers"]},
-        body=text_of(text).encode()
-        if text is not None
-        else None
-        if data is None
-        else bytes_of(data),
+        body=_body(options),
         enough_bytes=start + length if length else None,
         follow_redirects=options.get("redirect") not in ("manual", "error"),
     )
@@ -45,6 +40,13 @@ def send(session: Session, url: object, options: dict[str, Any]) -> dict[str, An
         return reply | {"text": content.decode()}
     except UnicodeDecodeError:
         return reply | {"bytes": base64_of(content)}
+
+
+def _body(options: dict[str, Any]) -> bytes | None:
+    if (text := options.get("text")) is not None:
+        return text_of(text).encode()
+    data = options.get("bytes")
+    return None if data is None else bytes_of(data)
 
 
 def _count(options: dict[str, Any], name: str) -> int:
