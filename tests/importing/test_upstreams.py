@@ -258,3 +258,23 @@ def test_an_upstream_at_a_url(project, tmp_path, mock, monkeypatch, sign_in):
             server.process.terminate()
             server.process.wait(60)
             assert runtime.call_sync("up.who").error.code == "DEPENDENCY_DOWN"
+
+
+def test_the_network_policy_holds_for_an_upstream_at_a_url(project, mock):
+    def attempt(policy, keys=""):
+        upstream = f"[upstreams.up]\nurl = 'http://127.0.0.1:{mock.port}/mcp'\n{keys}\n"
+        project.configure(f"{upstream}[policy.network]\n{policy}")
+        return project.cli("import", "mcp", "up").stderr
+
+    mock.routes["*"] = reply("nothing here", 404)
+    proxy = f"proxy = 'http://u:p%40ss@{mock.host}'\n"
+    assert "404. Check the path" in attempt(proxy)
+    proxied = mock.requests[-1]
+    assert (proxied.path, proxied.headers["proxy-authorization"]) == (
+        f"{mock.url}/mcp",
+        "Basic dTpwQHNz",
+    )
+    attempt(f"{proxy}no_proxy = '127.0.0.1'")
+    assert mock.requests[-1].path == "/mcp"
+    oauth = f"oauth = {{token_url = 'http://localhost:{mock.port}', client_id = 'c', client_secret = 'shh!'}}"
+    assert "does not allow its token_url" in attempt("allow_hosts = '127.0.0.1'", oauth)

@@ -9,7 +9,7 @@ from toolcrib.core.errors import CallError, Code
 class Decision:
     allowed: bool
     check: str
-    """What was being decided: tool, rule, network, file or result."""
+    """What was being decided: tool, rule, network, file, env or result."""
     reason: str
     target: str
     """What was asked for."""

@@ -68,7 +68,7 @@ class Pools:
         self, hop: Hop, proxy: Proxy | None, reuse: bool
     ) -> AsyncIterator[httpcore2.AsyncConnectionPool]:
         if self._tls is None and "https" in (hop.url.scheme, proxy and proxy.scheme):
-            self._tls = await asyncio.to_thread(_trust, self._ca_bundle)
+            self._tls = await asyncio.to_thread(tls_context, self._ca_bundle)
         if not reuse:
             async with self._new_pool(hop, proxy) as pool:
                 yield pool
@@ -111,7 +111,7 @@ class Pools:
                 await kept.pool.aclose()
 
 
-def _trust(ca_bundle: Path | None) -> ssl.SSLContext:
+def tls_context(ca_bundle: Path | None) -> ssl.SSLContext:
     context = httpcore2.default_ssl_context()
     if ca_bundle is not None:
         context.load_verify_locations(ca_bundle)

@@ -13,7 +13,7 @@ from toolcrib.core.contract import Credential
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.hosts import Url
 from toolcrib.core.http import HttpRequest, HttpResponse
-from toolcrib.core.settings import Settings
+from toolcrib.core.settings import NetworkPolicy, Settings
 from toolcrib.core.upstream import Upstream
 from toolcrib.sandbox.http.credentials import Signer, Token
 from toolcrib.sandbox.http.own_client import own_client
@@ -71,14 +71,9 @@ async def url_transport(
 ) -> AsyncIterator[Any]:
     url = expand(upstream.url or "")
     policy, most = settings.policy.network, settings.limits.max_response_bytes
-    place = Url.parse(url)
-    is_listed = policy.allow_hosts is None or any(
-        p.matches(place.host, place.port) for p in policy.allow_hosts
-    )
-    if policy.egress == "off" or place.scheme not in policy.schemes or not is_listed:
-        raise CallError(
-            Code.PERMISSION_DENIED, "network_denied", "[policy.network] does not allow its URL."
-        )
+    _require_allowed(url, "url", policy)
+    if upstream.oauth:
+        _require_allowed(expand(upstream.oauth["token_url"]), "token_url", policy)
 
     async def check_reply(response: httpx2.Response) -> None:
         if response.headers.get("content-encoding", "identity") != "identity":
@@ -109,6 +104,16 @@ async def url_transport(
             url, http_client=client, max_sse_event_size=most, keep_open_on_network_error=True
         ) as streams:
             yield streams
+
+
+def _require_allowed(url: str, key: str, policy: NetworkPolicy) -> None:
+    place = Url.parse(url)
+    is_listed = policy.allow_hosts is None or any(
+        pattern.matches(place.host, place.port) for pattern in policy.allow_hosts
+    )
+    if policy.egress == "off" or place.scheme not in policy.schemes or not is_listed:
+        message = f"[policy.network] does not allow its {key}."
+        raise CallError(Code.PERMISSION_DENIED, "network_denied", message)
 
 
 async def _send(client: httpx2.AsyncClient, request: HttpRequest) -> HttpResponse:
