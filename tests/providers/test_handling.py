@@ -86,6 +86,19 @@ def test_gemini_gets_a_result_with_a_reference_as_text():
     assert message["parts"][0]["functionResponse"]["response"] == {"output": '{"$ref":"#/a"}'}
 
 
+@pytest.mark.parametrize("name", PROVIDERS)
+@pytest.mark.parametrize(
+    ("on_failure", "told"), [("halt", "not_run"), ("continue", "Not all of it worked")]
+)
+def test_a_model_learns_how_far_a_workflow_got(project, name, on_failure, told):
+    project.contract("fail", run={"javascript": "throw new Error('no stock')"})
+    steps = [{"id": "a", "tool": "fail"}, {"id": "b", "tool": "fail", "depends_on": "a"}]
+    project.write("workflows/w.yaml", {"steps": steps, "on_failure": on_failure, "return": "over"})
+    with project.open() as runtime:
+        messages = runtime.handle_sync(name, response(name, [("workflow.run.w", {})]))
+    assert told in json.dumps(messages)
+
+
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
 async def test_search(project, mode):
     described = {

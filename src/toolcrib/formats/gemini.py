@@ -6,6 +6,7 @@ from typing import Any
 
 from toolcrib.core.content import CONTENT_FLAG
 from toolcrib.core.result import Result
+from toolcrib.core.values import to_json
 from toolcrib.formats.provider import (
     Answers,
     Image,
@@ -13,10 +14,14 @@ from toolcrib.formats.provider import (
     Offer,
     Provider,
     ToolCall,
+    caveats,
     parts_of,
     text_of,
 )
 from toolcrib.formats.schemas.dialects import GEMINI, GEMINI_PARAMETERS
+
+# Gemini takes this key in a result for a pointer to one of its parts.
+_REFERENCE = '"$ref":'
 
 
 def _define(key: str, offers: list[Offer]) -> list[Json]:
@@ -59,11 +64,14 @@ def _answer(answers: Answers) -> list[Json]:
 
 def _body(result: Result) -> Json:
     if result.error is not None:
-        return {"response": {"error": result.error.to_dict(for_model=True)}}
+        told: Json = {"error": result.error.to_dict(for_model=True)}
+        if result.output is not None:
+            text = to_json(result.output)
+            told["output"] = text if _REFERENCE in text else result.output
+        return {"response": told}
     parts = parts_of(result)
     text = "\n".join(part for part in parts if isinstance(part, str))
-    # Gemini takes a `$ref` key in a result for a pointer to one of its parts.
-    as_text = CONTENT_FLAG in result.flags or '"$ref":' in text
+    as_text = CONTENT_FLAG in result.flags or _REFERENCE in text or caveats(result)
     body = {"response": {"output": text if as_text else result.output}}
     images = [
         {"inlineData": {"mimeType": part.media_type, "data": part.base64}}
