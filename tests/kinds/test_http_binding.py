@@ -43,6 +43,7 @@ def bind(project, mock, monkeypatch):
         ),
         ("/", {"array_style": {"tags": "comma"}}, {"tags": ["a", "b,c"]}, "/?tags=a,b%2Cc"),
         ("/?v=1&q={note}&i={id}", {}, {"note": "a&b=c", "n": 1}, "/?v=1&q=a%26b%3Dc&n=1"),
+        ("/?by[{id}]={note}", {}, {"id": "a&%41", "note": "x"}, "/?by%5Ba%26%2541%5D=x"),
         (
             "/",
             {"query": {"q": "is:{note}", "limit": "{n}", "fixed": 1}},

@@ -117,7 +117,8 @@ class RequestTemplate:
             if not equals or re.fullmatch(r"[^{}]*", template):
                 yield filler.text(pair, self._spelled)
             elif value is not OMITTED:
-                yield from self._pairs({urllib.parse.unquote(key): value})
+                name = urllib.parse.unquote(filler.text(key, self._spelled))
+                yield from self._pairs({name: value})
 
     def _pairs(self, fields: Mapping[str, Any]) -> Iterator[str]:
         for key, value in fields.items():
