@@ -69,6 +69,20 @@ def test_it_runs_a_real_loop_within_its_template_and_its_caller(agent, mock):
     assert [each["caller"] for each in children] == ["sam"] * 4
 
 
+@pytest.mark.parametrize(("written", "sent"), [("inherit", "m"), ("inherits-7b", "inherits-7b")])
+def test_only_the_whole_word_inherit_means_the_default_model(agent, mock, written, sent):
+    project = agent(model=written)
+    own = f'inherits-7b = {{model = "inherits-7b", base_url = "{mock.url}/v1"}}'
+    project.configure(f"{project.read('toolcrib.toml')}\n{own}")
+    assert project.call(NAME, GOAL).ok
+    assert mock.requests[0].json["model"] == sent
+
+
+def test_two_other_spellings_of_one_key_clash(project):
+    project.write("agents/a.md", "---\nallowed-tools: [x]\nallowed_tools: ['*']\n---\nBe a.")
+    assert "It means the same as 'allowed-tools'" in project.tools()[NAME]["reason"]
+
+
 def test_a_grandchild_has_only_what_every_ancestor_has(agent, mock):
     agent(name="b", tools=["*"])
     project = agent(

@@ -71,7 +71,7 @@ def read_agent(page: Page, _settings: Settings) -> Declaration:
 def _bind(keys: Mapping[str, Any], instructions: str, contract: Contract, site: Site) -> Binding:
     if not instructions:
         raise ContractError(("body",), "Write the sub-agent's instructions below the front matter.")
-    name = keys.get("model", "default").replace("inherit", "default")
+    name = "default" if keys.get("model") in (None, "inherit") else keys["model"]
     is_own_address = "base_url" in keys
     if is_own_address:
         model = Model(name, keys["base_url"], keys.get("api_key"))

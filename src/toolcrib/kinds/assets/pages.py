@@ -67,9 +67,10 @@ class Page:
         self.findings.append(self.document.finding("CONTRACT_INVALID", (key,), message, severity))
 
     def respell(self, spellings: Mapping[str, str]) -> None:
-        renamed = {new: old for old, new in spellings.items() if old in self.keys}
-        for new in renamed.keys() & self.keys.keys():
-            self.report(renamed[new], f"It means the same as '{new}'. Keep one.")
+        written = {key: key for key in self.keys}
+        for old, new in spellings.items():
+            if old in self.keys and (first := written.setdefault(new, old)) != old:
+                self.report(old, f"It means the same as '{first}'. Keep one.")
         keys = {spellings.get(key, key): value for key, value in self.keys.items()}
         self.document = replace(self.document, value=keys)
 
