@@ -114,6 +114,11 @@ class Declaration:
         return [finding for finding in self.findings if finding.severity == "error"]
 
 
+def hashed_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that a pass vouches for. Publishing changes `draft`, and must not make it stale."""
+    return {key: value for key, value in keys.items() if key != "draft"}
+
+
 def declare(
     document: Document, kind: str, name: Any, findings: list[Finding], **fields: Any
 ) -> Declaration:

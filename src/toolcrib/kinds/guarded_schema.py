@@ -6,7 +6,7 @@ from typing import Any
 
 from toolcrib.core.contract import CORRELATION_ID, ENV, Contract, ContractError
 from toolcrib.core.names import did_you_mean
-from toolcrib.schema.walk import Schema, declared_properties
+from toolcrib.schema.walk import Schema, declared_properties, is_among
 
 _FOR_THE_RUNTIME: dict[str, Schema] = {
     CORRELATION_ID: {
@@ -41,7 +41,7 @@ def accepted_schema(contract: Contract, *, takes_env: bool) -> Schema:
     named = [("bind", name) for name in contract.bind]
     named += [("idempotency", name) for name in contract.idempotency.key if name != CORRELATION_ID]
     for key, name in named:
-        if not is_open and name not in declared and name.partition(".")[0] not in declared:
+        if not is_open and not is_among(name, declared):
             raise ContractError(
                 (key,), f"'{name}' is not an argument.{did_you_mean(name, declared)}"
             )

@@ -9,7 +9,7 @@ from toolcrib.core.values import Location, digest
 from toolcrib.documents.contract_keys import key_names, shape_findings
 from toolcrib.documents.document import Document
 from toolcrib.documents.stray_guards import guard_resembling, letters_of
-from toolcrib.kinds.declaration import Declaration, declare
+from toolcrib.kinds.declaration import Declaration, declare, hashed_keys
 
 KIND = "manifest"
 
@@ -101,7 +101,7 @@ def _declare(entry: Document) -> Declaration:
         if meant := _meant_by(key, keys):
             message = f"This key would be passed over. Write '{meant}', or 'x-{key}' to keep it."
             findings.append(entry.finding("MANIFEST_INVALID", (key,), message))
-    content_hash = digest({key: value for key, value in keys.items() if key != "draft"})
+    content_hash = digest(hashed_keys(keys))
     return declare(document, KIND, keys.get("name"), findings, keys=keys, content_hash=content_hash)
 
 

@@ -1,7 +1,7 @@
 """Follows a JSON Schema's structure: local references, and the parts that always apply."""
 
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from toolcrib.core.values import Location
@@ -56,6 +56,18 @@ def declared_properties(schema: Schema) -> dict[str, Any]:
 
 def required_names(schema: Schema) -> set[str]:
     return {name for part in always_applying(schema, schema) for name in part.get("required", ())}
+
+
+def certain_names(schema: Schema) -> set[str]:
+    """The arguments that a handler always gets: the required ones, and those with a default."""
+    declared = declared_properties(schema).items()
+    with_default = {name for name, node in declared if default_of(node, schema) is not None}
+    return required_names(schema) | with_default
+
+
+def is_among(path: str, names: Container[str]) -> bool:
+    """Whether it is one of these names, or a dotted path into one."""
+    return path in names or path.partition(".")[0] in names
 
 
 def demanded(node: Schema) -> list[str]:

@@ -17,7 +17,7 @@ from toolcrib.documents.stray_guards import guard_resembling
 from toolcrib.documents.text import UnreadableError, naming_paste_damage, read_text
 from toolcrib.documents.yaml_text import read_yaml
 from toolcrib.kinds.contract.unread_blocks import unread_guards
-from toolcrib.kinds.declaration import Declaration, declare
+from toolcrib.kinds.declaration import Declaration, declare, hashed_keys
 
 # Other products read these to the end of the line, so real files hold what YAML would refuse.
 _HINT_LINE = re.compile(r"^(argument-hint: *)([^\s\"'|>].*)", re.MULTILINE)
@@ -101,7 +101,6 @@ class Page:
         self, kind: str, prefix: str, asset_facts: Mapping[str, Any], **fields: Any
     ) -> Declaration:
         source, keys = self.source, self.keys
-        content = {key: value for key, value in keys.items() if key != "draft"}
         name = prefix + source.name
         asset = Asset(
             kind, source.name, source.label, tool=name, **{"body": self.body, **asset_facts}
@@ -112,7 +111,7 @@ class Page:
             name,
             self.findings,
             keys={"description": self.summary} | keys,
-            content_hash=digest([content, self.body]),
+            content_hash=digest([hashed_keys(keys), self.body]),
             asset=asset,
             **fields,
         )

@@ -9,7 +9,7 @@ from typing import Any
 from toolcrib.core.contract import ContractError
 from toolcrib.core.names import did_you_mean
 from toolcrib.core.templates import PLACEHOLDER, as_text, names_in, value_at
-from toolcrib.schema.walk import Schema, declared_properties
+from toolcrib.schema.walk import Schema, declared_properties, is_among
 
 ARGUMENTS = "arguments"
 
@@ -32,7 +32,7 @@ def request_for(template: str, declared: Schema, hint: str | None) -> Schema:
     }
     known = declared_properties(request)
     for name in names:
-        if name not in known and name.partition(".")[0] not in known:
+        if not is_among(name, known):
             fix = (
                 did_you_mean(name, known) or " Declare it, or write \\{{ for the braces themselves."
             )

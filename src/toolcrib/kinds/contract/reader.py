@@ -12,7 +12,7 @@ from toolcrib.core.values import digest
 from toolcrib.documents.contract_keys import key_names, shape_findings
 from toolcrib.documents.document import Document
 from toolcrib.documents.text import TextFile
-from toolcrib.kinds.declaration import Declaration, declare
+from toolcrib.kinds.declaration import Declaration, declare, hashed_keys
 from toolcrib.kinds.manifest import names_schema_as_manifests_do
 
 KIND = "contract"
@@ -61,7 +61,7 @@ def declare_contract(document: Document, earlier: Sequence[Finding] = ()) -> Dec
         name = PurePosixPath(document.file).stem
     elif not name:
         findings.append(document.finding("CONTRACT_INVALID", ("name",), "is required but missing."))
-    content_hash = digest({key: value for key, value in keys.items() if key != "draft"})
+    content_hash = digest(hashed_keys(keys))
     return declare(document, KIND, name, findings, keys=keys, content_hash=content_hash)
 
 

@@ -18,12 +18,14 @@ from toolcrib.core.values import leaves
 from toolcrib.documents.contract_keys import credential
 from toolcrib.kinds.declaration import Binding, Site
 from toolcrib.kinds.http.replies import read_error, read_output
-from toolcrib.kinds.http.request import RequestTemplate
+from toolcrib.kinds.http.request import RUN_HTTP, RequestTemplate
 from toolcrib.kinds.http.templates import Filler
 from toolcrib.kinds.origins import credential_templates, declaring, declaring_credentials
-from toolcrib.schema.walk import declared_properties, default_of, required_names
-
-_HERE = ("run", "http")
+from toolcrib.schema.walk import (
+    certain_names,
+    declared_properties,
+    is_among,
+)
 
 
 def bind_http(contract: Contract, site: Site) -> Binding:
@@ -34,10 +36,10 @@ def bind_http(contract: Contract, site: Site) -> Binding:
     start = site.expand(template.fixed_start)
     if template.path_names and start is not None and not re.search(r"://[^/?#]+/", start):
         message = "An argument may not choose the host. Put a / before the first placeholder."
-        raise ContractError((*_HERE, "url"), message)
+        raise ContractError((*RUN_HTTP, "url"), message)
     credentials = [credential(template.fixed_start, table["auth"])] if "auth" in table else []
-    contract = declaring(contract, start, (*_HERE, "url"))
-    contract = declaring_credentials(contract, credentials, site, (*_HERE, "auth"))
+    contract = declaring(contract, start, (*RUN_HTTP, "url"))
+    contract = declaring_credentials(contract, credentials, site, (*RUN_HTTP, "auth"))
     effect = Effect.READ if template.method in SAFE_METHODS else Effect.WRITE
     return Binding(HttpHandler(template, credentials, contract, site), contract, effect)
 
@@ -45,14 +47,14 @@ def bind_http(contract: Contract, site: Site) -> Binding:
 def _check_placeholders(template: RequestTemplate, table: Any, contract: Contract) -> None:
     declared = declared_properties(contract.request)
     for name, location in template.uses.items():
-        if name not in declared and name.partition(".")[0] not in declared:
+        if not is_among(name, declared):
             hint = (
                 did_you_mean(name, declared)
                 or f" Declare it in request, or write {{{{{name}}}}} for text."
             )
             raise ContractError(location, f"{{{name}}} is not an argument.{hint}")
-    for location, leaf in leaves(table, _HERE):
-        if leaf is None and location[-1] in declared and len(location) > len(_HERE) + 2:
+    for location, leaf in leaves(table, RUN_HTTP):
+        if leaf is None and location[-1] in declared and len(location) > len(RUN_HTTP) + 2:
             message = (
                 f'YAML reads a bare {{{location[-1]}}} as a mapping. Write "{{{location[-1]}}}".'
             )
@@ -103,7 +105,7 @@ class HttpHandler(Handler):
 
     async def inspect(self, limits: Limits) -> list[Finding]:
         return [
-            self._report("HTTP_BINDING", (*_HERE, key), message, "warning")
+            self._report("HTTP_BINDING", (*RUN_HTTP, key), message, "warning")
             for key, message in self._remarks()
         ]
 
@@ -113,6 +115,5 @@ class HttpHandler(Handler):
         for name in declared:
             if not template.passes_on_unused and not template.is_used(name):
                 yield "url", f"The argument '{name}' is never sent. Add {{{name}}} to a template."
-        for name in set(template.path_names) & declared.keys() - required_names(request):
-            if default_of(declared[name], request) is None:
-                yield "url", f"'{name}' is part of the path. Make it required, or give a default."
+        for name in set(template.path_names) & declared.keys() - certain_names(request):
+            yield "url", f"'{name}' is part of the path. Make it required, or give a default."

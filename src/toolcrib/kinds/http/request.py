@@ -13,7 +13,7 @@ from toolcrib.core.values import Location, leaves, to_json
 from toolcrib.kinds.http import styles
 from toolcrib.kinds.http.templates import OMITTED, Filler, placeholders_in
 
-_HERE = ("run", "http")
+RUN_HTTP = ("run", "http")
 _QUERY_METHODS = ("GET", "HEAD", "DELETE")
 _BODIES = ("json", "form", "no_body")
 _DOTS = re.compile(r"(?:\.|%2e){0,2}", re.IGNORECASE)
@@ -30,13 +30,13 @@ class RequestTemplate:
         bodies = [key for key in _BODIES if key in table]
         if len(bodies) > 1:
             message = f"A request has one body: give {' or '.join(bodies)}."
-            raise ContractError((*_HERE, bodies[-1]), message)
+            raise ContractError((*RUN_HTTP, bodies[-1]), message)
         styled = {*self.path_names, *(name for name, at in self._places() if at[2] == "headers")}
         for name in table.get("value_style", {}).keys() - styled:
             message = f"{{{name}}} stands neither in the path nor in a header."
-            raise ContractError((*_HERE, "value_style", name), message)
+            raise ContractError((*RUN_HTTP, "value_style", name), message)
         if self.method in ("GET", "HEAD") and table.keys() & {"json", "form"}:
-            raise ContractError((*_HERE, "method"), f"A {self.method} request has no body.")
+            raise ContractError((*RUN_HTTP, "method"), f"A {self.method} request has no body.")
 
     @property
     def fixed_start(self) -> str:
@@ -57,7 +57,7 @@ class RequestTemplate:
         parts = {
             k: v for k, v in self._table.items() if k in ("url", "headers", "query", "json", "form")
         }
-        return ((where, leaf) for where, leaf in leaves(parts, _HERE) if isinstance(leaf, str))
+        return ((where, leaf) for where, leaf in leaves(parts, RUN_HTTP) if isinstance(leaf, str))
 
     def _places(self) -> Iterator[tuple[str, Location]]:
         for location, text in self.texts():

@@ -24,7 +24,12 @@ from toolcrib.policy.globs import literal
 from toolcrib.sandbox.files.places import base_folder
 from toolcrib.sandbox.process import system
 from toolcrib.sandbox.process.launch import search_path
-from toolcrib.schema.walk import declared_properties, default_of, required_names, types_of
+from toolcrib.schema.walk import (
+    certain_names,
+    declared_properties,
+    is_among,
+    types_of,
+)
 
 Groups = Sequence[Sequence[str]]
 
@@ -101,7 +106,7 @@ def _command_line(groups: Groups, contract: Contract, where: Location) -> Comman
         raise ContractError(where, str(error), "COMMAND_UNSAFE") from None
     declared = declared_properties(contract.request)
     for name in line.names:
-        if name not in declared and name.partition(".")[0] not in declared:
+        if not is_among(name, declared):
             hint = did_you_mean(name, declared) or " Declare it in request, or write \\{{ for text."
             raise ContractError(where, f"{{{{{name}}}}} is not an argument.{hint}")
     used = {*line.names, *(name.partition(".")[0] for name in line.names)}
@@ -181,8 +186,7 @@ def _remarks(
     request = contract.request
     for option, name in line.after_options():
         node = declared_properties(request).get(name)
-        is_optional = name not in required_names(request) and default_of(node, request) is None
-        if is_optional and "array" not in types_of(node, request):
+        if name not in certain_names(request) and "array" not in types_of(node, request):
             group = f'[{option}, "{{{{{name}}}}}"]'
             message = (
                 f"Without '{name}', {option} stays. If it is that option's value, write {group}."

@@ -7,6 +7,7 @@ from typing import Any
 
 from toolcrib.core.errors import CallError, Code
 from toolcrib.core.templates import PLACEHOLDER, as_text, unescaped, value_at
+from toolcrib.schema.walk import is_among
 
 # Linux takes 128 KiB for one argument or variable, with its name.
 _LONGEST_VALUE = 127 * 1024
@@ -70,7 +71,7 @@ def refuse_options(word: Word, arguments: Mapping[str, Any], allowed: Collection
             before += part
             continue
         name, text = part.name, text_of(part.name, arguments)
-        if name not in allowed and name.partition(".")[0] not in allowed:
+        if not is_among(name, allowed):
             values = spread(name, arguments) if word.text == "\0" else [text]
             if not before and any(value.startswith("-") for value in values):
                 raise _as_option(name, "must not start with a dash")

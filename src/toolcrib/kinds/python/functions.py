@@ -20,12 +20,16 @@ from toolcrib.core.values import digest
 from toolcrib.documents.contract_keys import shape_findings
 from toolcrib.documents.document import Document
 from toolcrib.documents.text import UnreadableError, read_text
-from toolcrib.kinds.declaration import Binding, Declaration, Site, declare
+from toolcrib.kinds.declaration import Binding, Declaration, Site, declare, hashed_keys
 from toolcrib.kinds.guarded_schema import published_schema
 from toolcrib.kinds.python.decorators import Mark, mark_of
 from toolcrib.kinds.python.running import FunctionHandler
 from toolcrib.kinds.python.signature import Signature, SignatureError
-from toolcrib.schema.walk import declared_properties, default_of, required_names, types_of
+from toolcrib.schema.walk import (
+    certain_names,
+    declared_properties,
+    types_of,
+)
 
 KIND = "python"
 
@@ -65,7 +69,7 @@ def declare_function(function: Function, file: str) -> Declaration:
         keys=document.value,
         bind=lambda contract, site: bind_function(function, contract, site, is_own=True),
         is_trusted=True,
-        content_hash=digest({k: v for k, v in document.value.items() if k != "draft"}),
+        content_hash=digest(hashed_keys(document.value)),
     )
 
 
@@ -130,9 +134,7 @@ def bind_function(
 
 def _misfits(signature: Signature, request: dict[str, Any]) -> Iterator[str]:
     offered, own = declared_properties(request), signature.input_schema
-    certain = required_names(request) | {
-        n for n, node in offered.items() if default_of(node, request) is not None
-    }
+    certain = certain_names(request)
     for name in offered:
         if name not in own["properties"]:
             if not signature.takes_any:

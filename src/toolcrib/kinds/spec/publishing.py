@@ -1,10 +1,10 @@
 """What publishing writes into a spec's own file."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 from toolcrib.core.capabilities import tool_safety
+from toolcrib.core.clock import now_ms
 from toolcrib.core.tool import Tool
 from toolcrib.documents.json_text import JsonText
 from toolcrib.documents.text import TextFile
@@ -15,7 +15,7 @@ def mark_published(file: TextFile, tools: Sequence[tuple[Tool, Declaration]]) ->
     """The file's text with these specs published, and every other character as it was."""
     text = JsonText(file.text)
     document = text.document("")
-    now = time.time_ns() // 1_000_000
+    now = now_ms()
     changes = {}
     for _, declared in tools:
         written = document.part(*declared.source.location).value

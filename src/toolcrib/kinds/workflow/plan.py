@@ -18,7 +18,7 @@ from toolcrib.kinds.declaration import Site
 from toolcrib.kinds.workflow.references import Reference, near_misses, references_in
 from toolcrib.policy.conditions import Condition, ConditionError
 from toolcrib.schema.field_masks import steps_of
-from toolcrib.schema.walk import declared_properties, default_of, required_names
+from toolcrib.schema.walk import certain_names, declared_properties, required_names
 
 _BY_INDEX = re.compile(r"""(?<![\w.])steps\s*\[\s*["']([\w-]+)["']\s*\]""")
 
@@ -145,11 +145,7 @@ class Planner:
         self._require_steps(consulted, at)
         for name in condition.fields("inputs"):
             self._require_input(name, at)
-            node = declared_properties(self._request).get(name)
-            is_certain = (
-                name in required_names(self._request) or default_of(node, self._request) is not None
-            )
-            if not (is_certain or "has(" in source):
+            if name not in certain_names(self._request) and "has(" not in source:
                 self._warn(
                     at, f"This fails if '{name}' is omitted. Start with has(inputs.{name}) &&."
                 )
