@@ -38,7 +38,7 @@ def read_contents(
     layout: Layout, assembler: Assembler, given: Iterable[object], propose: Handler
 ) -> Contents:
     python, settings = assembler.python, assembler.settings
-    python.forget_findings()
+    python.start_reading()
     declared = python.read_given(given)
     for path in layout.tool_files({*TEXT_FORMATS, ".py"}):
         found = _read_tool_file(path, layout.label(path), settings.limits, python)

@@ -58,9 +58,9 @@ def _inner_hosts(asked: Capabilities, grant: Grant) -> Iterator[str]:
     """The declared hosts that are plainly private. No name is looked up for this."""
     for declared in host_patterns(asked.hosts):
         if declared.network is not None:
-            host = str(declared.network.network_address)
-            # The metadata service is never offered: granting it takes a deliberate edit.
             address = declared.network.network_address
+            host = str(address)
+            # The metadata service is never offered: granting it takes a deliberate edit.
             is_inner = not is_public(address) and not is_metadata(address)
         else:
             host = declared.name

@@ -13,25 +13,11 @@ _PATH = re.compile(r"[\w@$-]+(?:\.[\w@$-]+)*")
 # These compare or branch on values, which masking changes.
 _VALUE_KEYWORDS = frozenset(
     (
-        "if",
-        "then",
-        "else",
-        "not",
-        "const",
-        "enum",
-        "contains",
-        "minContains",
-        "maxContains",
-        "uniqueItems",
+        *("if", "then", "else", "not", "const", "enum", "uniqueItems"),
+        *("contains", "minContains", "maxContains", "dependentSchemas", "dependencies"),
+        *("unevaluatedProperties", "unevaluatedItems", "$id", "$anchor"),
     )
-) | {
-    "dependentSchemas",
-    "dependencies",
-    "unevaluatedProperties",
-    "unevaluatedItems",
-    "$id",
-    "$anchor",
-}
+)
 
 
 def steps_of(field: str) -> list[str]:

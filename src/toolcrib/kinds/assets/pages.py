@@ -59,9 +59,8 @@ class Page:
     @property
     def summary(self) -> str:
         """For an asset that has no description."""
-        return ((self.markdown and self.markdown.first_paragraph) or self.body.partition("\n")[0])[
-            :300
-        ]
+        paragraph = self.markdown.first_paragraph if self.markdown else ""
+        return (paragraph or self.body.partition("\n")[0])[:300]
 
     def report(self, key: str, message: str, severity: Severity = "error") -> None:
         self.findings.append(self.document.finding("CONTRACT_INVALID", (key,), message, severity))

@@ -44,8 +44,8 @@ class PythonCode:
         assert self._layout.root is not None
         return ProjectModules(self._layout.root)
 
-    def forget_findings(self) -> None:
-        """Start a new reading. The modules stay imported."""
+    def start_reading(self) -> None:
+        """Forget the functions found so far. The modules stay imported."""
         self.handlers.clear()
         self._seen.clear()
 

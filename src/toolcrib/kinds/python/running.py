@@ -40,9 +40,7 @@ class FunctionHandler(Handler):
         self._signature = signature
         self._takes_all_as_one = takes_all_as_one
         self._wraps_result = wraps_result
-        self._is_async = inspect.iscoroutinefunction(
-            inspect.unwrap(function)
-        ) or inspect.iscoroutinefunction(function)
+        self._is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function))))
         self._positional = [p.name for p in signature.parameters if p.kind is p.POSITIONAL_ONLY]
         self.reports_progress = signature.context_name is not None
 

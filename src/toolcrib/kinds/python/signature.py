@@ -27,11 +27,9 @@ class SignatureError(TypeError):
     """A function cannot be described to a model."""
 
 
-class _Untitled(GenerateJsonSchema):
-    """A title that repeats a name only costs tokens."""
-
+class _SchemaGenerator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+        return False  # a title that repeats a name only costs tokens
 
     def datetime_schema(self, schema: Any) -> dict[str, Any]:
         return {"type": "string"} if self._may_be_naive(schema) else super().datetime_schema(schema)
@@ -54,10 +52,7 @@ class Signature:
         self._doc = inspect.getdoc(function) or ""
         self.parameters = list(inspect.signature(function).parameters.values())
         # Seen through its class, a method still has the parameter that binding fills.
-        self.is_unbound_method = bool(self.parameters) and self.parameters[0].name in (
-            "self",
-            "cls",
-        )
+        self.is_unbound_method = any(p.name in ("self", "cls") for p in self.parameters[:1])
         del self.parameters[: self.is_unbound_method]
         if any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in self.parameters):
             raise SignatureError("A model passes arguments by name, so *args cannot be filled.")
@@ -88,7 +83,7 @@ class Signature:
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         with _describing():
-            schema = self._model.model_json_schema(schema_generator=_Untitled)
+            schema = self._model.model_json_schema(schema_generator=_SchemaGenerator)
         del schema["title"]
         documented = parameters_in(self._doc)
         told = {
@@ -105,7 +100,7 @@ class Signature:
             return None
         with _describing():
             schema = self.output_adapter.json_schema(
-                mode="serialization", schema_generator=_Untitled
+                mode="serialization", schema_generator=_SchemaGenerator
             )
         # A recursive model is a bare reference, where clients look for the type.
         return resolve(schema.pop("$ref"), schema) | schema if "$ref" in schema else schema or None

@@ -24,9 +24,7 @@ def isolated(function: Callable[..., Any], binding: Binding, site: Site) -> Bind
         raise ContractError(("idempotency", "header"), message)
     return replace(
         binding,
-        handler=IsolatedHandler(
-            binding.handler, address_of(function), terms.confinement, site.name
-        ),
+        handler=IsolatedHandler(binding.handler, address_of(function), terms.confinement),
         contract=terms.with_network(binding.contract),
         is_unconfined=terms.is_unconfined,
         needs=terms.needs,

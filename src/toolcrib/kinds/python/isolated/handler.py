@@ -33,12 +33,9 @@ _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, OverflowError, Re
 
 
 class IsolatedHandler(Handler):
-    def __init__(
-        self, local: FunctionHandler, address: Address, confinement: Confinement, tool: str
-    ) -> None:
+    def __init__(self, local: FunctionHandler, address: Address, confinement: Confinement) -> None:
         self._local = local
         self._address = address
-        self._tool = tool
         self._level = confinement.level
         self._code = [*interpreter_files(), *address.code]
         self.confinement = confinement
@@ -92,7 +89,7 @@ class IsolatedHandler(Handler):
         printing = asyncio.create_task(_printed(process.stderr))
         async with process:
             process.stdin.write(encode(task))
-            outcome = await _Conversation(process, context, self._tool).outcome()
+            outcome = await _Conversation(process, context).outcome()
             code = await process.wait(printed := await printing)
         if printed:
             told = context.mask(printed.decode(errors="replace")).rstrip()
@@ -102,10 +99,10 @@ class IsolatedHandler(Handler):
 
 
 class _Conversation:
-    def __init__(self, process: Process, context: HandlerContext, tool: str) -> None:
+    def __init__(self, process: Process, context: HandlerContext) -> None:
         self._process = process
         self._context = context
-        self._services = Services(context, tool)
+        self._services = Services(context)
         self._answering: set[asyncio.Task[None]] = set()
 
     async def outcome(self) -> dict[str, Any] | None:

@@ -13,9 +13,8 @@ from toolcrib.policy.grants import grant_advice
 
 
 class Services:
-    def __init__(self, context: HandlerContext, tool: str) -> None:
+    def __init__(self, context: HandlerContext) -> None:
         self._context = context
-        self._tool = tool
 
     async def answer(self, what: str, arguments: list[Any]) -> Any:
         """Raises `ValueError` for a question that is none of these."""
@@ -54,5 +53,5 @@ class Services:
         except CallError:
             pass
         message = f"The tool needs the variable {name[:100]}, which is unset or not granted to it."
-        fix = grant_advice(self._tool, "secrets", [name[:100]])
+        fix = grant_advice(self._context.tool.name, "secrets", [name[:100]])
         raise CallError(Code.PRECONDITION_FAILED, "missing_requirements", message, fix=fix)
