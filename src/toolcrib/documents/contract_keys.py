@@ -146,8 +146,13 @@ def _security(table: Keys) -> Security:
         FieldMask(each) if isinstance(each, str) else FieldMask(**each) for each in entries
     )
     for mask in masks:
-        if not steps_of(mask.field) or any("[" in step for step in steps_of(mask.field)):
-            message = f"'{mask.field}' is not a path such as customer.email or items[].email."
+        # An index or a recursive descent would match nothing, and leave the field in the clear.
+        steps = steps_of(mask.field)
+        if not steps or ".." in mask.field or any("[" in s or s.isdigit() for s in steps):
+            message = (
+                f"'{mask.field}' is not a path such as customer.email or items[].email. "
+                "Name each level, and write * for an index or any key."
+            )
             raise ContractError(("security", "mask"), message)
     return Security(table.get("classification", "internal"), masks)
 

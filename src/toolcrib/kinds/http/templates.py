@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from toolcrib.core.templates import as_text
+from toolcrib.core.templates import as_text, value_at
 
 OMITTED: Any = object()
 
@@ -33,14 +33,7 @@ class Filler:
     expand: Callable[[str], str]
 
     def argument(self, name: str) -> Any:
-        if name in self.arguments:
-            return self.arguments[name]
-        value: Any = self.arguments
-        for step in name.split("."):
-            if not isinstance(value, dict) or step not in value:
-                return OMITTED
-            value = value[step]
-        return value
+        return value_at(self.arguments, name, OMITTED)
 
     def text(self, template: str, encode: Callable[[str, Any], str] = _plainly) -> str:
         """`encode` is given each argument's name and value."""
