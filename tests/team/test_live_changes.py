@@ -119,6 +119,15 @@ async def test_workers(project):
         )
 
 
+def test_a_stop_reaches_workers_that_are_being_started(project):
+    with served(project, "--workers", "4") as server:
+        supervisor = psutil.Process(server.process.pid)
+        while server.process.poll() is None and not supervisor.children():
+            pass  # a pause would miss the moment
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+
+
 def test_a_call_that_outlasts_the_drain_is_answered(project, held):
     project.configure(project.read("toolcrib.toml") + "[serve]\ndrain_seconds = 0")
     with served(project) as server, ThreadPoolExecutor() as pool:

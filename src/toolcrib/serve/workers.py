@@ -43,11 +43,13 @@ def inherited_listener() -> socket.socket | None:
 def supervise(listener: socket.socket, count: int) -> None:
     """Run this same command line in each, pass signals on, and replace one that dies."""
     workers: list[subprocess.Popen[bytes]] = []
+    told_to_stop: set[subprocess.Popen[bytes]] = set()
     stopping = threading.Event()
 
     def pass_on(number: int, _frame: FrameType | None) -> None:
         if number != signal.SIGHUP:
             stopping.set()
+            told_to_stop.update(workers)
         for worker in workers:
             worker.send_signal(number)
 
@@ -78,6 +80,8 @@ def supervise(listener: socket.socket, count: int) -> None:
                     )
                     worker.communicate()
                     workers[index] = start()
+        for worker in set(workers) - told_to_stop:  # it was being started when the signal came
+            worker.terminate()
         for worker in workers:
             worker.wait()
             worker.communicate()
