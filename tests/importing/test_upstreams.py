@@ -76,6 +76,18 @@ def test_importing(project):
     assert project.call("own").output == "done"
 
 
+def test_an_import_that_fails_halfway_can_be_repeated(project):
+    project.configure(table(project))
+    assert project.cli("import", "mcp", "up", "--dry-run").code == 0
+    assert not (project.root / ".toolcrib").exists()
+    obstacle = project.root / "tools/up/up.wipe.yaml"
+    obstacle.mkdir(parents=True)
+    assert project.cli("import", "mcp", "up", "--overwrite").code == 2
+    obstacle.rmdir()
+    again = project.cli("import", "mcp", "up", "--json").json
+    assert [each["status"] for each in again] == ["unchanged", "created"]
+
+
 async def test_results_progress_and_cancellation_pass_through(project):
     imported(project, table(project))
     async with stdio_client(project) as client:

@@ -1,12 +1,14 @@
 """Writes imported contracts into tools/, and never over someone's edits unasked."""
 
+import contextlib
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from toolcrib.authoring.publish import editing_lock
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.limits import Limits
 from toolcrib.core.settings import TOOLS_FOLDER
@@ -48,8 +50,22 @@ class Writing:
             raise ProjectError("Give --overwrite or --merged, not both.")
 
 
+@contextlib.contextmanager
+def import_lock(root: Path, how: Writing) -> Iterator[Lock]:
+    """The lock file, which is held during an import and written after it, except in a dry run."""
+    if how.dry_run:
+        yield Lock.read(root)
+        return
+    with editing_lock(root) as lock:
+        try:
+            yield lock
+        finally:
+            # Also after an interruption: files that the lock does not know count as someone's own.
+            lock.write(root)
+
+
 class DraftWriter:
-    """Records each file in the lock, which its caller holds and writes."""
+    """Records each file in the lock that `import_lock` gave."""
 
     def __init__(self, root: Path, lock: Lock, folder: str, title: str, how: Writing) -> None:
         """`title` tells apart the sources that share a folder."""

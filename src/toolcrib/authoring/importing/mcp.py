@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from toolcrib.authoring.importing.drafts import Draft, DraftWriter, Imported, Writing, changed_lines
+from toolcrib.authoring.importing.drafts import (
+    Draft,
+    DraftWriter,
+    Imported,
+    Writing,
+    changed_lines,
+    import_lock,
+)
 from toolcrib.authoring.publish import editing_lock
 from toolcrib.catalog import Catalog
 from toolcrib.core.contract import ContractError
@@ -54,11 +61,9 @@ def import_tools(
         raise ProjectError(
             f"No tool of '{server}' was chosen. It has: {', '.join(offered) or 'none'}."
         )
-    with editing_lock(root) as lock:
+    with import_lock(root, how) as lock:
         writer = DraftWriter(root, lock, server, server, how)
         outcomes = [_import(server, tool, offered[tool], catalog, lock, writer) for tool in chosen]
-        if not how.dry_run:
-            lock.write(root)
         return outcomes + ([] if only else writer.gone([f"{server}.{tool}" for tool in offered]))
 
 

@@ -1,22 +1,19 @@
 """Imports the chosen operations of one description into a project."""
 
-import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcrib.authoring.importing.drafts import DraftWriter, Imported, Writing
+from toolcrib.authoring.importing.drafts import DraftWriter, Imported, Writing, import_lock
 from toolcrib.authoring.importing.openapi.addresses import is_base_url
 from toolcrib.authoring.importing.openapi.description import Description, UnimportableError, prose
 from toolcrib.authoring.importing.openapi.drafting import Drafter
 from toolcrib.authoring.importing.openapi.operations import Operation, operations_of, slug
 from toolcrib.authoring.importing.openapi.security import variable_name
-from toolcrib.authoring.publish import editing_lock
 from toolcrib.core.errors import ProjectError
 from toolcrib.core.names import did_you_mean
 from toolcrib.core.values import digest
-from toolcrib.documents.lock import Lock
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,23 +51,17 @@ def import_openapi(
     # The title is a stranger's word: "GitHub" must not ask for the operator's GITHUB_TOKEN.
     stem = variable_name(folder if prefix else f"openapi_{folder}")
     drafter = Drafter(description, stem, choices.base_url)
-    holding = contextlib.nullcontext(Lock.read(root)) if choices.how.dry_run else editing_lock(root)
-    with holding as lock:
+    with import_lock(root, choices.how) as lock:
         writer = DraftWriter(root, lock, folder, prose(title, 200), choices.how)
         outcomes = []
-        try:
-            for operation in chosen:
-                try:
-                    draft = drafter.draft(operation)
-                except UnimportableError as error:
-                    reason = prose(f"{operation.label}: {error}", 600)
-                    outcomes.append(Imported(operation.name, "skipped", None, reason))
-                else:
-                    outcomes.append(writer.write(draft, declared.get(draft.name)))
-        finally:
-            # Also after an interruption: files that the lock does not know count as someone's own.
-            if not choices.how.dry_run:
-                lock.write(root)
+        for operation in chosen:
+            try:
+                draft = drafter.draft(operation)
+            except UnimportableError as error:
+                reason = prose(f"{operation.label}: {error}", 600)
+                outcomes.append(Imported(operation.name, "skipped", None, reason))
+            else:
+                outcomes.append(writer.write(draft, declared.get(draft.name)))
         if choices.tags or choices.only:
             return outcomes
         return outcomes + writer.gone([each.name for each in operations])
