@@ -88,6 +88,13 @@ def test_an_import_that_fails_halfway_can_be_repeated(project):
     assert [each["status"] for each in again] == ["unchanged", "created"]
 
 
+def test_importing_needs_the_whole_project(project):
+    project.configure(table(project))
+    project.write("tools/own.yaml", "name: own")
+    done = project.cli("-C", str(project.root / "tools/own.yaml"), "import", "mcp", "up", "--json")
+    assert (done.code, "not one file" in done.json["error"]["message"]) == (2, True)
+
+
 async def test_results_progress_and_cancellation_pass_through(project):
     imported(project, table(project))
     async with stdio_client(project) as client:

@@ -41,17 +41,26 @@ def import_mcp(name: str, only: tuple[str, ...], as_json: bool, **how: bool) -> 
     from toolcrib.authoring.importing.drafts import Writing
     from toolcrib.core.errors import CallError
 
+    root = _project_folder()
+
     async def work(project: "Project") -> list["Imported"]:
         try:
             offered = await mcp.definitions_of(name, project.surroundings)
         except CallError as error:
             raise click.ClickException(f"{error.message} {error.fix}") from None
-        assert project.layout.root is not None
-        return mcp.import_tools(
-            project.layout.root, name, offered, project.catalog, only, Writing(**how)
-        )
+        return mcp.import_tools(root, name, offered, project.catalog, only, Writing(**how))
 
     _report(options.with_project(work), as_json, how["dry_run"])
+
+
+def _project_folder() -> Path:
+    """With one file loaded, the names that the project's other tools have taken are not known."""
+    from toolcrib.documents.layout import Layout
+
+    layout = Layout.of(options.GLOBAL.path)
+    if layout.root is None or layout.only_file is not None:
+        raise click.UsageError("-C must name a project's folder, not one file.")
+    return layout.root
 
 
 def _report(outcomes: Sequence["Imported"], as_json: bool, is_dry_run: bool) -> None:
@@ -97,16 +106,13 @@ def openapi(
     """Write a draft for each operation of an OpenAPI 3.0 or 3.1 file."""
     from toolcrib.authoring.importing.drafts import Writing
     from toolcrib.authoring.importing.openapi.importer import Choices, import_openapi
-    from toolcrib.project import Project
 
     choices = Choices(tags, only, prefix, base_url, Writing(**how))
-    if not options.GLOBAL.path.is_dir():
-        raise click.UsageError("-C must name a project's folder, not one file.")
+    root = _project_folder()
 
-    async def work(project: Project) -> list["Imported"]:
-        assert project.layout.root is not None
+    async def work(project: "Project") -> list["Imported"]:
         declared = {tool.name: tool.source.file for tool in project.catalog.tools}
-        return import_openapi(file, project.layout.root, declared, choices)
+        return import_openapi(file, root, declared, choices)
 
     outcomes = options.with_project(work)
     _report(outcomes, as_json, how["dry_run"])
