@@ -82,3 +82,9 @@ def test_call_imports_no_server_code(echo):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "wasmtime" in imported
     assert not imported & {"mcp", "pydantic", "uvicorn", "rich", "yaml", "httpx2"}
+
+
+def test_init_reads_a_tilde_as_the_other_commands_do(project):
+    home = dict.fromkeys(("HOME", "USERPROFILE"), str(project.root))
+    assert project.cli("-C", "~/new", "init", env=home).code == 0
+    assert (project.root / "new/toolcrib.toml").exists()

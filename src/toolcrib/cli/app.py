@@ -68,7 +68,8 @@ class _LazyGroup(click.Group):
 @click.version_option(VERSION, message="%(prog)s %(version)s")
 def toolcrib(path: str, env_file: tuple[str, ...], debug: bool) -> None:
     """Give tools to LLM agents: one catalog, one guarded pipeline, served over MCP."""
-    GLOBAL.path, GLOBAL.env_files, GLOBAL.debug = Path(path), list(map(Path, env_file)), debug
+    GLOBAL.path = Path(path).expanduser()
+    GLOBAL.env_files, GLOBAL.debug = list(map(Path, env_file)), debug
     logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="%(name)s: %(message)s")
     logging.getLogger("toolcrib").setLevel(logging.DEBUG if debug else logging.WARNING)
 
