@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import click
 
 from toolcrib.cli import options, output
-from toolcrib.cli.catalog import NO_TOOLS
 from toolcrib.cli.options import GLOBAL, with_project
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ def check(providers: tuple[str, ...], strict: bool, as_json: bool) -> None:
         warnings = output.count(sum(each.severity == "warning" for each in findings), "warning")
         output.line(f"{output.count(tools, 'tool')}: {output.count(errors, 'error')}, {warnings}.")
         if not tools:
-            output.note(NO_TOOLS)
+            output.note(output.NO_TOOLS)
     sys.exit(1 if errors else 0)
 
 
@@ -142,7 +141,7 @@ def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None
     if as_json:
         output.json_value([outcome.to_dict() for outcome in outcomes])
     elif not outcomes:
-        output.note(NO_TOOLS)
+        output.note(output.NO_TOOLS)
     else:
         rows = [
             (each.name, "FAIL", each.error.code)

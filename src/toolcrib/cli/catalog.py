@@ -12,10 +12,6 @@ from toolcrib.schema.walk import declared_properties, required_names, types_of
 if TYPE_CHECKING:
     from toolcrib.core.tool import Tool
 
-NO_TOOLS = (
-    "No tools under tools/. Run `toolcrib init`, or name a project or tool file with -C PATH."
-)
-
 
 @click.command("list")
 @options.as_json
@@ -25,7 +21,7 @@ def list_tools(as_json: bool) -> None:
     if as_json:
         output.json_value([tool.describe() for tool in tools])
     elif not tools:
-        output.note(NO_TOOLS)
+        output.note(output.NO_TOOLS)
     else:
         rows = [
             (tool.name, tool.kind, tool.state, tool.risk, output.brief(tool.contract.description))

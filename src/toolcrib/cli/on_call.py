@@ -3,9 +3,7 @@
 import click
 
 from toolcrib.cli import options, output
-from toolcrib.cli.catalog import NO_TOOLS
-from toolcrib.cli.options import with_project
-from toolcrib.cli.tokens import wait_for_servers
+from toolcrib.cli.options import wait_for_servers, with_project
 from toolcrib.core.call import Caller
 
 
@@ -25,7 +23,7 @@ def status(since: int, as_json: bool) -> None:
         output.json_value(tools)
         return
     if not tools:
-        output.note(NO_TOOLS)
+        output.note(output.NO_TOOLS)
         return
     rows = [
         (

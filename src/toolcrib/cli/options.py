@@ -3,6 +3,7 @@
 import functools
 import gc
 import re
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -102,3 +103,10 @@ def with_project(work: Callable[["Project"], Awaitable[T]], *, with_tools: bool 
             return await work(project)
 
     return asyncio.run(session(open_project(with_tools=with_tools)))
+
+
+def wait_for_servers() -> None:
+    """So that the change is in force everywhere when the command returns."""
+    from toolcrib.guards.switches import FRESH_SECONDS
+
+    time.sleep(FRESH_SECONDS)

@@ -27,6 +27,10 @@ _COLOURS = {
 }
 _PIPED_WIDTH = 200
 
+NO_TOOLS = (
+    "No tools under tools/. Run `toolcrib init`, or name a project or tool file with -C PATH."
+)
+
 
 def line(text: str = "") -> None:
     _write(own_stdout(), text)

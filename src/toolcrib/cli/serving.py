@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import click
 
 from toolcrib.cli import options, output
-from toolcrib.cli.catalog import NO_TOOLS
 from toolcrib.cli.options import with_project
 from toolcrib.cli.streams import claim_for_protocol
 from toolcrib.core.call import LOCAL, Caller
@@ -195,4 +194,4 @@ def _announce(project: "Project", caller: Caller, place: str) -> None:
     if len(withheld) > _WITHHELD_SHOWN:
         output.note(f"And {len(withheld) - _WITHHELD_SHOWN} more; see `toolcrib list`.")
     if not catalog.tools:
-        output.note(NO_TOOLS)
+        output.note(output.NO_TOOLS)

@@ -1,11 +1,9 @@
 """`token`."""
 
-import time
-
 import click
 
 from toolcrib.cli import options, output
-from toolcrib.cli.options import with_project
+from toolcrib.cli.options import wait_for_servers, with_project
 from toolcrib.core.call import Caller
 from toolcrib.core.settings import DEFINITION_FOLDERS, SETTINGS_FILE
 
@@ -85,10 +83,3 @@ def revoke(token_id: str, as_json: bool) -> None:
         output.json_value({"id": token_id, "state": "revoked"})
     else:
         output.line(f"Revoked: {token_id}.")
-
-
-def wait_for_servers() -> None:
-    """So that the change is in force everywhere when the command returns."""
-    from toolcrib.guards.switches import FRESH_SECONDS
-
-    time.sleep(FRESH_SECONDS)
