@@ -21,6 +21,7 @@ from toolcrib.guards.in_flight import InFlight
 from toolcrib.guards.tokens import hash_of
 from toolcrib.project import Project
 from toolcrib.serve import direct, rest
+from toolcrib.serve.console.access import ROOT as CONSOLE
 from toolcrib.serve.gate import BEARER, METADATA_PATH, Gate, RefusedError
 from toolcrib.store.database import first
 from toolcrib.telemetry.metrics import CONTENT_TYPE, Metrics
@@ -33,7 +34,6 @@ logger = logging.getLogger("toolcrib")
 Headers = dict[str, str]
 T = TypeVar("T")
 
-_CONSOLE = "/console"
 _READY_SECONDS = 3
 _EXPOSED = ("Mcp-Session-Id", "WWW-Authenticate", "Retry-After", "Toolcrib-Request-Id")
 
@@ -93,7 +93,7 @@ class App:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         origin = next((value for name, value in scope["headers"] if name == b"origin"), None)
         is_listed = origin is not None and self._gate.is_listed_origin(origin.decode("latin-1"))
-        is_shared = is_listed and not scope["path"].startswith(_CONSOLE)
+        is_shared = is_listed and not scope["path"].startswith(CONSOLE)
         await (self._across_origins if is_shared else self._serve)(scope, receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -126,10 +126,10 @@ class App:
             fault = await self._why_not_ready() if path == "/readyz" else None
             return JSONResponse({"status": fault or "ok"}, 503 if fault else 200)
         self._gate.check_place(headers)
-        if self._console is not None and f"{path}/".startswith(f"{_CONSOLE}/"):
+        if self._console is not None and f"{path}/".startswith(f"{CONSOLE}/"):
             return await self._console.respond(Request(scope), await self._body(receive))
         if self._mcp is None:
-            return RedirectResponse(f"{_CONSOLE}/")
+            return RedirectResponse(f"{CONSOLE}/")
         if path.startswith(METADATA_PATH):
             return JSONResponse(self._gate.metadata(headers, scope["scheme"]))
         if path == "/metrics":

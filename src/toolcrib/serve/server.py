@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.shared.exceptions import MCPError
@@ -22,7 +21,7 @@ from toolcrib.core.version import VERSION
 from toolcrib.formats import mcp as mcp_format
 from toolcrib.project import Project
 from toolcrib.serve import progress, search
-from toolcrib.serve.assets import AssetHandlers
+from toolcrib.serve.assets import AssetHandlers, Request
 from toolcrib.serve.changes import Changes
 from toolcrib.serve.elicitation import Elicitation
 from toolcrib.serve.gate import BEARER, header_key
@@ -33,8 +32,6 @@ KEY, CONVERSATION = "toolcrib/idempotency-key", "toolcrib/conversation"
 _PAGE_SIZE = 200
 _INDEXES_KEPT = 16
 _CURSOR_MARK = "after:"
-
-Request = ServerRequestContext[Any, Any]
 
 
 class _Server(Server[Any]):

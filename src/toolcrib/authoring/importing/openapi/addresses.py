@@ -12,6 +12,7 @@ from toolcrib.authoring.importing.openapi.description import (
     sequence,
 )
 from toolcrib.authoring.importing.openapi.operations import Operation
+from toolcrib.core.placeholders import expand
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -23,7 +24,7 @@ _STARTS_WITH_HOST = re.compile(r"\w+://|[\w-]+(\.[\w-]+)*(\.[a-z]{2,}|:\d+)(/|$)
 
 def is_base_url(text: str) -> bool:
     """The operator's own, so it may hold variables."""
-    plain = re.sub(r"\$\{[A-Z_][A-Z0-9_]*(:-[^{}]*)?\}", "1", text)
+    plain = expand(text, lambda _name: "1")
     plain = f"https://{plain}" if text.startswith("${") else plain
     return bool(_ABSOLUTE.fullmatch(plain)) and not re.search(r"[{}\s]", plain)
 
