@@ -1,1 +1,1 @@
-"""What a tool's author does before serving it: check, test, publish."""
+"""The work around serving tools: import, check, test, publish, grant and review."""

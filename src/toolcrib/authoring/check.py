@@ -91,10 +91,8 @@ def _settings_that_reach_nothing(
         if pattern != "*" and not any(
             matches_name(name, [AGENT_PREFIX + pattern]) for name in names
         ):
-            location, message = (
-                ("policy", "subagent_templates_allowlist"),
-                f"'{pattern}' matches no template.",
-            )
+            location = ("policy", "subagent_templates_allowlist")
+            message = f"'{pattern}' matches no template."
             yield document.finding("UNKNOWN_TOOL", location, message, "warning")
     for pattern in settings.policy.deny_tools:
         if not any(matches_name(name, [pattern]) for name in names):

@@ -1,4 +1,4 @@
-"""What the pipeline would decide about a call. Nothing runs, and nothing is recorded."""
+"""What the pipeline would decide, or did decide, about a call. Nothing runs or is recorded."""
 
 import contextlib
 import re
@@ -44,10 +44,8 @@ def explain_call(pipeline: Pipeline, call: Call) -> list[Verdict]:
     try:
         admit(Invocation(trail, surroundings, pipeline), surroundings)
     except CallError as error:
-        failure, stop = (
-            make_failure(error, trail.tool, surroundings.screen),
-            steps.index(trail.step),
-        )
+        failure = make_failure(error, trail.tool, surroundings.screen)
+        stop = steps.index(trail.step)
         verdicts = [
             *(_passed(step, trail) for step in steps[:stop]),
             Verdict(

@@ -1,4 +1,4 @@
-"""`init`, `check`, `test` and `publish`."""
+"""`init`, `check`, `test`, `publish` and `schema`."""
 
 import shlex
 import sys

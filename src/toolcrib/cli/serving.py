@@ -53,19 +53,18 @@ def serve(
     if with_console and not http:
         raise click.UsageError("--console needs --http. For local use, run: toolcrib console")
     if hasattr(signal, "SIGHUP"):
-        signal.pthread_sigmask(
-            signal.SIG_BLOCK, [signal.SIGHUP]
-        )  # until there is something to reload
+        # Held back until there is something to reload.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     wire = None if http else claim_for_protocol()
-    from toolcrib.serve import upkeep as duties
     from toolcrib.serve.server import build_server
+    from toolcrib.serve.upkeep import Upkeep, require_active
 
     async def on_stdio(project: "Project") -> None:
         from toolcrib.serve.stdio import serve_stdio
 
         assert wire is not None
-        duties.require(required, project.pipeline.loaded)
-        upkeep = duties.Upkeep(project, required, watches=watch)
+        require_active(required, project.pipeline.loaded)
+        upkeep = Upkeep(project, required, watches=watch)
         server = build_server(project, caller, upkeep.changes, by_search=search)
         async with upkeep.running():
             _announce(project, caller, "stdio")
@@ -79,14 +78,14 @@ def serve(
         from toolcrib.serve.listening import loopback_host, origin_of
         from toolcrib.serve.workers import inherited_listener
 
-        duties.require(required, project.pipeline.loaded)
+        require_active(required, project.pipeline.loaded)
         inherited = inherited_listener()
         listener = inherited or await _listen(project, http or "", caller)
         place = f"{origin_of(listener)}/mcp"
         if workers > 1 and inherited is None:
             _announce(project, caller, place)
             return listener
-        upkeep = duties.Upkeep(project, required, watches=watch)
+        upkeep = Upkeep(project, required, watches=watch)
         server = build_server(project, caller, upkeep.changes, by_search=search)
         # The next request of a session may reach another worker.
         has_sessions = project.settings.serving.sessions and workers == 1

@@ -52,9 +52,8 @@ async def call_tool(
     call.on_cancelled = answered.append
     try:
         result = await pipeline.call(call)
-    except (
-        asyncio.CancelledError
-    ):  # the server is stopping, and the caller must hear what became of it
+    except asyncio.CancelledError:
+        # The server is stopping, and the caller must hear what became of its call.
         if not answered:
             raise
         result = answered[0]

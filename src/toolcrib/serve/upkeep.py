@@ -24,7 +24,7 @@ from toolcrib.telemetry.json_logs import JsonLog
 logger = logging.getLogger("toolcrib")
 
 
-def require(patterns: Sequence[str], loaded: Catalog) -> None:
+def require_active(patterns: Sequence[str], loaded: Catalog) -> None:
     """Of the catalog as loaded, so that disabling a tool in an incident cannot stop a restart."""
     faults = []
     for pattern in patterns:
@@ -81,9 +81,8 @@ class Upkeep:
                 log.event(event)
 
         project.services.events.subscribe("*", observe)
-        with contextlib.suppress(
-            NotImplementedError, AttributeError
-        ):  # Windows has no such handlers
+        # Windows has no such handlers.
+        with contextlib.suppress(NotImplementedError, AttributeError):
             loop.add_signal_handler(signal.SIGTERM, self.stop)
             loop.add_signal_handler(signal.SIGINT, self.stop)
             loop.add_signal_handler(signal.SIGHUP, self._reload_wanted.set)
@@ -163,7 +162,7 @@ class Upkeep:
         )
 
     def _vet(self, edition: Edition) -> None:
-        require(self._required, edition.pipeline.loaded)
+        require_active(self._required, edition.pipeline.loaded)
         old, new = self._project.settings, edition.configuration.settings
         if old.issuer and not new.issuer:
             raise ProjectError("[auth] was removed, which needs a restart.")
@@ -188,9 +187,8 @@ class Upkeep:
         assert root is not None
         if path in (project.layout.only_file, *project.configuration.variables.files):
             return True
-        if path.name.startswith(".") and not path.name.startswith(
-            ".."
-        ):  # ..data: a mounted folder's
+        # Hidden files do not count, but a mounted folder is updated by swapping its `..data` link.
+        if path.name.startswith(".") and not path.name.startswith(".."):
             return False
         if any(map(path.is_relative_to, project.settings.asset_roots)):
             return True

@@ -23,12 +23,12 @@ Section = dict[str, Any]
 def build_report(catalog: Catalog, settings: Settings, has_tokens: bool | None) -> Section:
     lock = Lock.read(settings.root)
     return {
-        "project": project_section(settings) | _serving(settings, has_tokens),
+        "project": _project_section(settings) | _serving(settings, has_tokens),
         "tools": [tool_section(tool, settings, lock) for tool in catalog.tools],
     }
 
 
-def project_section(settings: Settings) -> Section:
+def _project_section(settings: Settings) -> Section:
     """Each key is a row of the document. No value may hold a secret."""
     policy, network = settings.policy, settings.policy.network
     proxies = {None: "as the environment says", "": "none"}

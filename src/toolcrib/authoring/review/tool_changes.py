@@ -138,9 +138,8 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(("capabilities.read", "capabilities.write", "unconfined"), _OFF_ON),
     **dict.fromkeys(("plain_text", "variables", "calls", "retry.retry_on"), permits()),
     **dict.fromkeys(("bind", "security.mask", "password_fields"), demands()),
-    "believed_to_read": scale(
-        False, True
-    ),  # it is then retried, and its timeouts are taken as harmless
+    # Such a tool is retried, and its timeouts are taken as harmless.
+    "believed_to_read": _OFF_ON,
     **dict.fromkeys(("isolate", "held_to_reading"), scale(True, False)),
     "is_for_people": scale(True, False, tightened="breaking"),
     "effect": scale("read", "write", "destructive"),

@@ -45,10 +45,8 @@ def arguments_from(form: Mapping[str, str], schema: Schema) -> Any:
         return _parsed("The arguments", form["json"])
     arguments = {}
     for field in fields_for(schema, {}):
-        text, is_text = (
-            form.get(field.key, "").replace("\r\n", "\n"),
-            field.widget in ("text", "password"),
-        )
+        text = form.get(field.key, "").replace("\r\n", "\n")
+        is_text = field.widget in ("text", "password")
         if is_text and (text or field.is_required):
             arguments[field.name] = text
         elif text.strip():
