@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from toolcrib.authoring.check import check_project
 from toolcrib.authoring.local_pass import PassOutcome, run_local_pass, without_tests
-from toolcrib.authoring.reviewing import Proposals
+from toolcrib.authoring.proposal_desk import Proposals
 from toolcrib.catalog import Catalog
 from toolcrib.core.approval import ApprovalRequest, DecisionError
 from toolcrib.core.call import Caller

@@ -114,6 +114,16 @@ def test_alerts_fire_once_for_each_episode_across_servers(flaky, mock):
     assert "ops@example.com" in [seen.json["owner"] for seen in mock.requests]
 
 
+def test_an_expired_credential_raises_an_alert(api, mock):
+    project = api("GET")
+    with served(project) as server:
+        for status in (401, 401, 200, 401, 401, 401):
+            mock.routes["*"] = reply("", status)
+            server.post("t")
+        (alert,) = server.logged("alert")
+    assert (alert["alert"], "refused 3 calls" in alert["message"]) == ("api_refusing", True)
+
+
 @pytest.mark.both_stores
 def test_status_and_audit_filters(flaky):
     with flaky.open() as runtime:

@@ -71,6 +71,8 @@ def test_masking_fails_closed(api, project, mock):
         assert (result.ok, "48151" in result.error.message) == (False, False)
     (finding,) = api(response=RESPONSE, security={"mask": "people.pim"}).cli("check", "--json").json
     assert "no field 'people.pim'" in finding["message"]
+    for path in ("$..pin", "people.0.pin", "people[0].pin"):
+        assert "write * for an index" in api(security={"mask": path}).tools()["t"]["reason"]
 
 
 @pytest.mark.parametrize(

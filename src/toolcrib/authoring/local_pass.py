@@ -36,6 +36,7 @@ class PassOutcome:
     output: Any = None
     error: Failure | None = None
     logs: list[str] = field(default_factory=list)
+    is_untested: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -70,7 +71,7 @@ async def run_local_pass(pipeline: Pipeline, tool: Tool, *, live: bool) -> PassO
 
 def without_tests(outcome: PassOutcome, is_accepted: bool) -> PassOutcome:
     if is_accepted:
-        return replace(outcome, passed=True)
+        return replace(outcome, passed=True, is_untested=True)
     error = failed("no_tests", "It has no tests.", "Add `tests`, or publish it with --untested.")
     return replace(outcome, passed=False, error=error)
 

@@ -147,7 +147,7 @@ def _report(outcomes: Sequence["PassOutcome"], verb: str, as_json: bool) -> None
             (each.name, "FAIL", each.error.code)
             if each.error
             else (each.name, "pass", output.brief(each.output))
-            if each.passed
+            if each.passed and not each.is_untested
             else (each.name, "no tests", "")
             for each in outcomes
         ]

@@ -66,7 +66,13 @@ def _project_folder() -> Path:
 def _report(outcomes: Sequence["Imported"], as_json: bool, is_dry_run: bool) -> None:
     if as_json:
         output.json_value(list(map(asdict, outcomes)))
-        return
+    else:
+        _list(outcomes, is_dry_run)
+    if all(each.status in ("skipped", "gone") for each in outcomes):
+        raise SystemExit(1)
+
+
+def _list(outcomes: Sequence["Imported"], is_dry_run: bool) -> None:
     for each in outcomes:
         if each.status != "unchanged":
             output.line(f"{each.status:<8} {each.name}  {each.file or ''}".rstrip())
@@ -116,5 +122,3 @@ def openapi(
 
     outcomes = options.with_project(work)
     _report(outcomes, as_json, how["dry_run"])
-    if all(each.status in ("skipped", "gone") for each in outcomes):
-        raise SystemExit(1)

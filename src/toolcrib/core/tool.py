@@ -195,6 +195,11 @@ class Tool:
         return self.handler is not None and self.handler.resumes
 
     @property
+    def may_ask(self) -> bool:
+        """A call of it, or one of its steps, may need a person's approval."""
+        return self.contract.approval is not None or self.resumes
+
+    @property
     def repeats_safely(self) -> bool:
         """Every write that it can make is a request that carries an idempotency key."""
         has_key = self.contract.idempotency.header is not None

@@ -20,6 +20,9 @@ Episode = tuple[str, str]
 """An alert's name, and the tool that it is about."""
 
 _ERROR_RATE, _APPROVALS, _TIMEOUTS = "error_rate", "approvals_waiting", "repeated_timeouts"
+_TURNED_AWAY = "api_refusing"
+# These count as refusals, not errors, though no caller can mend them.
+_API_REFUSALS, _REFUSALS_TO_TELL = ("http_401", "http_403", "http_429"), 3
 _FULL_CHECK_SECONDS = 5
 _PAUSES_BEFORE_DELIVERY = (0, 1, 5, 30)
 
@@ -36,9 +39,14 @@ class Alerts:
         self._failing: dict[str, float] = {}
         self._is_due, self._next_check = True, 0.0
         self._is_state_away = False
+        self._turned_away: Counter[str] = Counter()
         self._deliveries: set[asyncio.Task[None]] = set()
 
     def notice(self, event: Event) -> None:
+        if event.name == "tool.completed":
+            self._turned_away.pop(event.tool, None)
+        if event.name == "tool.failed" and event.data["reason"] in _API_REFUSALS:
+            self._note_api_refusal(event)
         if event.name == "security.repeated_timeout_failures":
             self._happened[_TIMEOUTS, event.tool] = (
                 f"It timed out {event.data['count']} times in a row."
@@ -109,6 +117,15 @@ class Alerts:
             if episode not in firing and (episode[0] == _APPROVALS or seen_at < since)
         }
         return firing, over
+
+    def _note_api_refusal(self, event: Event) -> None:
+        self._turned_away[event.tool] += 1
+        if (count := self._turned_away[event.tool]) >= _REFUSALS_TO_TELL:
+            status = event.data["reason"].removeprefix("http_")
+            self._happened[_TURNED_AWAY, event.tool] = (
+                f"Its API has refused {count} calls with no success between, lately with {status}."
+            )
+            self._is_due = True
 
     def _note_state(self, fault: str | None) -> None:
         if self._is_state_away != (fault is not None):

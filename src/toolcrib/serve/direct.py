@@ -79,8 +79,7 @@ def direct_call(
     tool, key, conversation = pipeline.catalog.find(name), meta.get(KEY), meta.get(CONVERSATION)
     if (
         tool is None
-        or tool.contract.approval is not None
-        or tool.resumes
+        or tool.may_ask
         or "progressToken" in meta
         or not (isinstance(key, str | None) and isinstance(conversation, str | None))
         or inbound.validate_mcp_param_headers(tool.input_schema, arguments or {}, headers)

@@ -119,7 +119,7 @@ class _Handlers:
         pipeline = self._project.pipeline
         tool = pipeline.catalog.find(name)
         elicitation = None
-        if tool is not None and (tool.contract.approval is not None or tool.resumes):
+        if tool is not None and tool.may_ask:
             elicitation = Elicitation(request, is_legacy=_is_legacy(request))
             elicitation.attach(call, params)
         if not request.meta or request.meta.get("progress_token") is None:
