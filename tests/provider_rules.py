@@ -2,7 +2,7 @@
 
 import re
 
-import jsonschema
+import jsonschema_rs
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
 CLAUDE_KEY = r"[A-Za-z0-9_.-]{1,64}"
@@ -89,7 +89,7 @@ def enforce(format_name, tools):
 
 
 def _json_schema(format_name, schema):
-    jsonschema.Draft202012Validator.check_schema(schema)
+    assert jsonschema_rs.meta.is_valid(schema)
     assert schema["type"] == "object"
     assert not schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "not"}
     for node in nodes(schema):

@@ -130,6 +130,7 @@ def test_bad_lines_are_answered_and_the_server_goes_on(project):
 
 
 def test_a_long_call_reports_progress_and_sigterm_records_it(served):
+    served.configure(served.read("toolcrib.toml") + "\n[serve]\ndrain_seconds = 0.2")
     with raw_server(served) as server:
         server.send(request(1, "tools/call", name="spin", _meta={"progressToken": "p"}))
         beats = [server.until(lambda message: "method" in message)["params"] for _ in range(2)]
