@@ -70,7 +70,7 @@ def test_settings_load(example, project):
     certificate = trustme.CA().cert_pem.bytes()
     project.configure(example.text).write(".env", "")
     project.write("certs/ours.pem", certificate)
-    for folder in (".claude", "../shared/.jido"):
+    for folder in (".claude", "../team/.jido"):
         (project.root / folder / "skills").mkdir(parents=True)
     # Only read: opening the project would reach for its servers, issuer and database.
     given = {"DATABASE_URL": "postgresql://db.example.com/tools", "TEAM_KEY": "key"}

@@ -201,7 +201,7 @@ def test_a_folder_written_for_another_product(project):
         argument-hint: [issue] [priority]
         model: haiku
         ---
-        Fix issue $1 for $100 ($ARGUMENTS) {{ title }}
+        Fix bug $1 for $100 ($ARGUMENTS) {{ title }}
         """,
     )
     project.write(
@@ -214,7 +214,7 @@ def test_a_folder_written_for_another_product(project):
     with project.open() as runtime:
         assert (
             runtime.call_sync("command.run.fix", {"arguments": "12 high"}).output
-            == "Fix issue 12 for $100 (12 high) {{ title }}"
+            == "Fix bug 12 for $100 (12 high) {{ title }}"
         )
         asset = runtime.call_sync("asset.get", {"type": "command", "key": "fix"}).output["asset"]
         assert asset["allowed-tools"] == ["Bash(git add:*, git rm:*)", "Read"]
