@@ -297,3 +297,9 @@ def test_the_network_policy_holds_for_an_upstream_at_a_url(project, mock):
     assert mock.requests[-1].path == "/mcp"
     oauth = f"oauth = {{token_url = 'http://localhost:{mock.port}', client_id = 'c', client_secret = 'shh!'}}"
     assert "does not allow its token_url" in attempt("allow_hosts = '127.0.0.1'", oauth)
+
+
+def test_isolate_is_refused_even_where_the_upstream_is_confined(project):
+    project.configure(table(project, keys="confine = true"))
+    project.contract(isolate=True, run={"mcp": {"server": "up", "tool": "do"}})
+    assert "Python functions alone" in project.tools()["t"]["reason"]

@@ -86,7 +86,11 @@ class Assembler:
         if contract.bind and (contract.request or "python" not in (contract.run or ["python"])):
             contract = with_bound_arguments(contract)
         binding = _bind(declared, contract, site)
-        if contract.isolate and binding and binding.handler.confinement is None:
+        if (
+            contract.isolate
+            and binding
+            and (binding.handler.pin or not binding.handler.confinement)
+        ):
             raise ContractError(("isolate",), "This is for Python functions alone.")
         contract = binding.contract if binding else contract
         findings += binding.warnings if binding else ()

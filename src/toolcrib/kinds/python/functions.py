@@ -127,7 +127,7 @@ def bind_function(
         binding.handler.target_search = TargetSearch(
             asked.uses_files,
             asked.uses_network,
-            writes_unchecked=asked.write and not (asked.read or contract.isolate),
+            writes_unchecked=binding.is_unconfined and asked.write and not asked.read,
         )
     return binding
 
